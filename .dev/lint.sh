@@ -1,0 +1,34 @@
+# shellcheck shell=bash
+# Formatting and static checks. Every finding is an error.
+
+project_files() { git ls-files --cached --others --exclude-standard -- "$@"; }
+
+format_sources() { project_files '*.h' '*.cc' '*.c' | xargs clang-format "$@"; }
+
+# tidy_one FILE: skips a file whose preprocessed text has passed with the same checks.
+tidy_one() {
+  local flags=(-std=c++17) stamp
+  [[ $1 == *.c ]] && flags=(-std=c11)
+  [[ $1 == *_cxx20.cc ]] && flags=(-std=c++20)
+  flags+=(-I. -Iinclude)
+  stamp=$({ clang-tidy --version && cat .clang-tidy && clang -E -C "${flags[@]}" "$1"; } | sha256sum)
+  stamp=$DEV_CACHE/tidy/${stamp%% *}
+  [[ -e $stamp ]] && return 0
+  clang-tidy --quiet "$1" -- "${flags[@]}" 2> >(grep -v 'warnings\? generated' >&2) && touch "$stamp"
+}
+
+# tidy [FILE...]
+tidy() {
+  mkdir -p "$DEV_CACHE/tidy"
+  export -f tidy_one
+  # shellcheck disable=SC2016  # The inner shell expands $1.
+  if (($#)); then printf '%s\n' "$@"; else project_files '*.cc' '*.c'; fi |
+    xargs -P "$(nproc)" -n 1 bash -c 'tidy_one "$1"' _
+}
+
+lint() {
+  format_sources --dry-run --Werror
+  project_files '*.sh' dev .ci/run | xargs shellcheck --external-sources
+  project_files '*.py' | xargs flake8
+  tidy "$@"
+}

@@ -1,0 +1,51 @@
+# shellcheck shell=bash
+# The Debian 12 packages behind each ./dev command, and their installation.
+
+packages_for() {
+  case $1 in
+    build) echo bazel-bootstrap g++ libfmt-dev libtbb-dev ;;
+    bench) echo libbenchmark-dev ;;
+    test) echo libgtest-dev libgmock-dev python3-pytest clang libpfm4 cmake ninja-build pkg-config ;;
+    guest)
+      echo cmake ninja-build libfmt-dev googletest cpio qemu-system-arm g++-aarch64-linux-gnu \
+        debian-installer-12-netboot-arm64
+      ;;
+    fuzz) echo clang libclang-rt-14-dev libfmt-dev ;;
+    lint) echo clang-format clang-tidy shellcheck flake8 git ;;
+  esac
+}
+
+is_debian_12() {
+  # shellcheck source=/dev/null
+  [[ -r /etc/os-release ]] && (source /etc/os-release && [[ $ID-${VERSION_ID:-} == debian-12 ]])
+}
+
+is_installed() {
+  [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+}
+
+# need GROUP...: installs what is missing on Debian 12, and names it anywhere else.
+need() {
+  local group package missing=() sudo=()
+  for group in "$@"; do
+    for package in $(packages_for "$group"); do
+      is_installed "$package" || [[ " ${missing[*]} " == *" $package "* ]] || missing+=("$package")
+    done
+  done
+  ((${#missing[@]})) || return 0
+
+  if ! is_debian_12; then
+    say "this is not Debian 12, so nothing is installed for you."
+    say "these Debian packages, or their equivalents, were not found: ${missing[*]}"
+    [[ -n ${DEV_SKIP_INSTALL:-} ]] || die "install them, then run again with DEV_SKIP_INSTALL=1"
+    return 0
+  fi
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}"
+    sudo=(sudo)
+  fi
+  say "installing ${missing[*]}"
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}

@@ -1,0 +1,33 @@
+"""The system's libraries, under the names that the Bazel registry gives them.
+
+A workspace that declares one of these repositories first keeps its own.
+"""
+
+_TARGET = 'cc_library(name = "{}", linkopts = {}, visibility = ["//visibility:public"])\n'
+
+def _system_repository_impl(ctx):
+    ctx.file("BUILD", "".join([_TARGET.format(*target) for target in ctx.attr.targets.items()]))
+
+_system_repository = repository_rule(
+    _system_repository_impl,
+    attrs = {"targets": attr.string_list_dict()},
+)
+
+def _declare(repositories):
+    for name, targets in repositories.items():
+        if not native.existing_rule(name):
+            _system_repository(name = name, targets = targets)
+
+def perfscope_deps():
+    """Declares what the library and its integrations link."""
+    _declare({
+        "fmt": {"fmt": ["-lfmt"]},
+        "google_benchmark": {"benchmark": ["-lbenchmark", "-pthread"]},
+        "onetbb": {"tbb": ["-ltbb"]},
+    })
+
+def perfscope_dev_deps():
+    """Declares what only the command, the samples and the tests link."""
+    _declare({
+        "googletest": {"gtest_main": ["-lgtest_main", "-lgmock", "-lgtest", "-pthread"]},
+    })

@@ -1,0 +1,49 @@
+"""The project's compiler flags, and its rules with those flags applied."""
+
+_WARNINGS = ["-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Wpedantic"] + select({
+    "//bazel:werror": ["-Werror"],
+    "//conditions:default": [],
+})
+
+_CXX = ["-std=c++17"] + _WARNINGS
+
+def perfscope_library(name, copts = [], **kwargs):
+    """A library that exports only what is marked PERFSCOPE_API."""
+    native.cc_library(
+        name = name,
+        copts = _CXX + ["-fvisibility=hidden", "-fvisibility-inlines-hidden"] + copts,
+        linkstatic = True,
+        **kwargs
+    )
+
+def perfscope_layer(name, **kwargs):
+    """One folder of sdk/: all of its sources."""
+    perfscope_library(name, srcs = native.glob(["*.cc"]), hdrs = native.glob(["*.h"]), **kwargs)
+
+def perfscope_binary(name, copts = [], **kwargs):
+    """A C++ program or plug-in."""
+    native.cc_binary(name = name, copts = _CXX + copts, **kwargs)
+
+def perfscope_c_binary(name, **kwargs):
+    """A C11 program."""
+    native.cc_binary(name = name, copts = ["-std=c11"] + _WARNINGS, **kwargs)
+
+def perfscope_test(name, deps = [], copts = [], **kwargs):
+    """A GoogleTest program."""
+    native.cc_test(
+        name = name,
+        copts = _CXX + ["-O0", "-U_FORTIFY_SOURCE"] + copts,  # Optimising tests only costs time.
+        deps = deps + ["@googletest//:gtest_main"],
+        linkstatic = True,
+        **kwargs
+    )
+
+def perfscope_pytest(name, data = [], **kwargs):
+    """Runs NAME.py, which drives the programs in `data` as real processes."""
+    native.sh_test(
+        name = name,
+        srcs = ["//tests/support:pytest.sh"],
+        args = ["$(location {}.py)".format(name)],
+        data = data + [name + ".py", "//tests/support:python"],
+        **kwargs
+    )
