@@ -1,0 +1,27 @@
+// Exact merging of snapshots: every sum of the result is the sum of the inputs'.
+#pragma once
+
+#include <perfscope/snapshot.h>
+
+namespace perfscope::model {
+
+// The last name in the path of an overflow row.
+inline constexpr const char* kOverflowName = "(overflow)";
+
+// Adds `from`, which was measured beside `into`: open calls add up.
+void merge_stats(Stats& into, const Stats& from);
+
+// Adds a later interval of the same run. `next` says which calls are open and how events fare.
+// A default-constructed `into` is the empty sum.
+void append_interval(Snapshot& into, const Snapshot& next);
+
+// Adds another run. Open calls add up; an event is available if it was in either; of the identity
+// and the labels, only what both have in common stays. A default-constructed `into` is the empty
+// sum.
+void merge_run(Snapshot& into, const Snapshot& other);
+
+// Puts rows, threads, samples and CPUs in the order that merging and find() rely on, and merges
+// those that repeat.
+void normalize(Snapshot& snapshot);
+
+}  // namespace perfscope::model
