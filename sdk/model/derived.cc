@@ -1,0 +1,184 @@
+#include "sdk/model/derived.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace perfscope::model {
+namespace {
+
+double real(std::uint64_t value) { return static_cast<double>(value); }
+
+const Counter* measured(const Stats& stats, std::string_view event) {
+  const auto found = stats.counters.find(event);
+  return found != stats.counters.end() && found->second.total ? &found->second : nullptr;
+}
+
+// An event's count over all calls, per unit of something that all calls have, such as bytes.
+std::optional<Figure> per_unit(const Stats& stats, std::string_view event, std::uint64_t units) {
+  const std::optional<Figure> mean = per_call(stats, event);
+  if (!mean || units == 0 || stats.calls == 0) return std::nullopt;
+  return Figure{mean->value * real(stats.calls) / real(units),
+                mean->estimate || is_partial(stats, *measured(stats, event))};
+}
+
+// "cycles:k" is "cycles" and ":k".
+std::pair<std::string_view, std::string_view> split_modifier(std::string_view event) {
+  const std::size_t colon = event.rfind(':');
+  if (colon == event.npos || event.find_first_not_of("ukh", colon + 1) != event.npos) {
+    return {event, {}};
+  }
+  return {event.substr(0, colon), event.substr(colon)};
+}
+
+// The event that counts the attempts of which `subject`-misses counts the failures.
+std::string attempts_of(const std::string& subject) {
+  if (subject == "cache") return "cache-references";
+  return subject + (subject.back() == 'h' ? "es" : "s");  // branches, LLC-loads, LLC-prefetches
+}
+
+class MetricList {
+ public:
+  explicit MetricList(const Stats& stats) : stats_(stats) {}
+
+  std::vector<Metric> take() && {
+    add_time();
+    for (const auto& entry : stats_.counters) add_event(entry.first);
+    return std::move(metrics_);
+  }
+
+ private:
+  void add(Topic topic, std::string key, std::string title, Unit unit,
+           std::optional<Figure> figure) {
+    if (figure) metrics_.push_back({topic, std::move(key), std::move(title), unit, *figure});
+  }
+
+  void add_time() {
+    const std::uint64_t wall = stats_.wall_ns.total;
+    const std::uint64_t own_wall = wall - std::min(wall, stats_.lent_ns);
+    const Counter* cpu = measured(stats_, kTaskClock);
+    if (cpu != nullptr && cpu->propagated > 0) {
+      add(Topic::kParallelism, "parallelism", "parallelism", Unit::kTimes,
+          per_unit(stats_, kTaskClock, wall));
+    } else if (std::optional<Figure> share = per_unit(stats_, kTaskClock, own_wall)) {
+      share->value = std::min(share->value, 1.0);  // Two clocks never agree to the nanosecond.
+      add(Topic::kCpuShare, "cpu_share", "on-cpu", Unit::kShare, share);
+    }
+    if (const std::optional<std::uint64_t> off = off_cpu_ns(stats_)) {
+      add(Topic::kOffCpu, "off_cpu_ns", "off-cpu", Unit::kNanoseconds, Figure{real(*off)});
+    }
+    if (wall > 0 && stats_.bytes > 0) {
+      add(Topic::kThroughput, "bytes_per_second", "bytes/s", Unit::kBytesPerSecond,
+          Figure{real(stats_.bytes) * 1e9 / real(wall)});
+    }
+    if (wall > 0 && stats_.items > 0) {
+      add(Topic::kThroughput, "items_per_second", "items/s", Unit::kPerSecond,
+          Figure{real(stats_.items) * 1e9 / real(wall)});
+    }
+  }
+
+  void add_event(const std::string& event) {
+    constexpr std::string_view kMisses = "-misses";
+    const auto [name, modifier] = split_modifier(event);
+    const std::string mode(modifier);
+    if (name == "cycles") {
+      add(Topic::kIpc, "ipc" + mode, "IPC" + mode, Unit::kRatio,
+          ratio(stats_, "instructions" + mode, event));
+      if (mode.empty() || mode.find('u') != mode.npos) {
+        add(Topic::kFrequency, "ghz" + mode, "GHz" + mode, Unit::kRatio,
+            ratio(stats_, event, kTaskClock));
+      }
+      add(Topic::kCyclesPerWork, "cycles_per_byte" + mode, event + "/B", Unit::kRatio,
+          per_unit(stats_, event, stats_.bytes));
+      add(Topic::kCyclesPerWork, "cycles_per_item" + mode, event + "/item", Unit::kRatio,
+          per_unit(stats_, event, stats_.items));
+    } else if (name.size() > kMisses.size() &&
+               name.substr(name.size() - kMisses.size()) == kMisses) {
+      const std::string subject(name.substr(0, name.size() - kMisses.size()));
+      std::string key = subject + "_miss_rate" + mode;
+      std::replace(key.begin(), key.end(), '-', '_');
+      add(Topic::kMissRate, std::move(key), subject + "-miss" + mode, Unit::kShare,
+          ratio(stats_, event, attempts_of(subject) + mode));
+    }
+  }
+
+  const Stats& stats_;
+  std::vector<Metric> metrics_;
+};
+
+const Total* find_total(const ByName<Total>& totals, std::string_view event) {
+  const auto found = totals.find(event);
+  return found == totals.end() ? nullptr : &found->second;
+}
+
+bool is_scaled(const Total& total) { return total.running_ns < total.enabled_ns; }
+
+}  // namespace
+
+Unit unit_of(std::string_view event) {
+  const std::string_view name = split_modifier(event).first;
+  return name == kTaskClock || name == "cpu-clock" ? Unit::kNanoseconds : Unit::kCount;
+}
+
+std::optional<Figure> per_call(const Stats& stats, std::string_view event) {
+  const Counter* counter = measured(stats, event);
+  if (counter == nullptr || counter->eligible == 0) return std::nullopt;
+  return Figure{real(*counter->total) / real(counter->eligible), counter->coverage() < 1};
+}
+
+std::optional<Figure> ratio(const Stats& stats, std::string_view above, std::string_view below) {
+  const Counter* top = measured(stats, above);
+  const Counter* bottom = measured(stats, below);
+  if (top == nullptr || bottom == nullptr || *bottom->total == 0) return std::nullopt;
+  Figure figure{real(*top->total) / real(*bottom->total),
+                top->coverage() < 1 || bottom->coverage() < 1};
+  if (top->eligible == bottom->eligible && top->tasks == bottom->tasks) return figure;
+  // With tasks on only some of the threads, calls no longer measure the work that was counted.
+  if (top->eligible == 0 || bottom->eligible == 0 ||
+      (top->eligible == bottom->eligible && top->tasks != bottom->tasks)) {
+    return std::nullopt;
+  }
+  return Figure{figure.value * real(bottom->eligible) / real(top->eligible), true};
+}
+
+std::optional<std::uint64_t> off_cpu_ns(const Stats& stats) {
+  const Counter* cpu = measured(stats, kTaskClock);
+  if (cpu == nullptr || stats.calls == 0 || cpu->propagated > 0 || is_partial(stats, *cpu) ||
+      cpu->coverage() < 1) {
+    return std::nullopt;
+  }
+  return stats.wall_ns.total - std::min(stats.wall_ns.total, stats.lent_ns + *cpu->total);
+}
+
+std::vector<Metric> derived_metrics(const Stats& stats) { return MetricList(stats).take(); }
+
+std::optional<Figure> share_in_scopes(const Snapshot& snapshot, std::string_view event) {
+  const Total* whole = snapshot.process ? find_total(snapshot.process->counters, event) : nullptr;
+  if (whole == nullptr || whole->total == 0) return std::nullopt;
+  // Selves add up to the outermost totals, and also hold the finished children of an open call.
+  std::optional<double> inside;
+  bool estimate = is_scaled(*whole);
+  for (const ScopeRow& row : snapshot.scopes) {
+    const auto found = row.counters.find(event);
+    if (row.kind == ScopeKind::kProbe || found == row.counters.end()) continue;
+    const Counter& counter = found->second;
+    if (counter.total || counter.self != 0) {
+      inside = inside.value_or(0) + static_cast<double>(counter.self);
+    }
+    estimate = estimate || counter.coverage() < 1 || is_partial(row, counter);
+  }
+  if (!inside) return std::nullopt;
+  return Figure{std::clamp(*inside / real(whole->total), 0.0, 1.0), estimate};
+}
+
+std::optional<Figure> share_of_others(const Snapshot& snapshot, std::string_view event) {
+  if (!snapshot.process || !snapshot.system || !snapshot.system->available) return std::nullopt;
+  // Each of several processes has counted the same machine, so their sum tells nothing.
+  if (snapshot.run.empty()) return std::nullopt;
+  const Total* own = find_total(snapshot.process->counters, event);
+  const Total* all = find_total(snapshot.system->counters, event);
+  if (own == nullptr || all == nullptr || all->total == 0) return std::nullopt;
+  return Figure{std::max(0.0, 1 - real(own->total) / real(all->total)),
+                is_scaled(*own) || is_scaled(*all)};
+}
+
+}  // namespace perfscope::model

@@ -1,0 +1,80 @@
+// Figures computed from a row's sums. Every output takes its ratios from here.
+//
+// A figure is absent unless all of its inputs were measured, and an estimate if any of them is
+// one. Events that were open for different calls are compared by their means per eligible call.
+#pragma once
+
+#include <perfscope/snapshot.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace perfscope::model {
+
+inline constexpr std::string_view kTaskClock = "task-clock";
+
+struct Figure {
+  double value = 0;
+  bool estimate = false;
+};
+
+enum class Unit {
+  kCount,
+  kNanoseconds,
+  kShare,  // 1 is all.
+  kRatio,
+  kTimes,
+  kBytesPerSecond,
+  kPerSecond,
+};
+
+// What a metric tells of, in the order that reports show them.
+enum class Topic {
+  kCpuShare,
+  kOffCpu,
+  kParallelism,
+  kThroughput,
+  kIpc,
+  kFrequency,
+  kMissRate,
+  kCyclesPerWork,
+};
+
+struct Metric {
+  Topic topic = Topic::kCpuShare;
+  std::string key;    // For programs: "ipc", "branch_miss_rate:k".
+  std::string title;  // For people: "IPC", "branch-miss:k".
+  Unit unit = Unit::kRatio;
+  Figure figure;
+};
+
+// The unit of an event's count: nanoseconds for the clocks.
+Unit unit_of(std::string_view event);
+
+// Whether some of the row's calls did not have the event open, so that its total falls short.
+inline bool is_partial(const Stats& stats, const Counter& counter) {
+  return counter.eligible < stats.calls;
+}
+
+// An event's mean for a call that had it open.
+std::optional<Figure> per_call(const Stats& stats, std::string_view event);
+
+// One event over another, such as instructions over cycles.
+std::optional<Figure> ratio(const Stats& stats, std::string_view above, std::string_view below);
+
+// Wall time spent neither on the CPU nor on other scopes' tasks. It is known only where task-clock
+// was read for every call and has no propagated part.
+std::optional<std::uint64_t> off_cpu_ns(const Stats& stats);
+
+// Every metric whose inputs the row has.
+std::vector<Metric> derived_metrics(const Stats& stats);
+
+// How much of the process's count of `event` fell inside scopes.
+std::optional<Figure> share_in_scopes(const Snapshot& snapshot, std::string_view event);
+
+// How much of the machine's count of `event` came from other processes.
+std::optional<Figure> share_of_others(const Snapshot& snapshot, std::string_view event);
+
+}  // namespace perfscope::model

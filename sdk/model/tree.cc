@@ -1,0 +1,142 @@
+#include "sdk/model/tree.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "sdk/model/merge.h"
+
+namespace perfscope::model {
+namespace {
+
+const ScopeRow* empty_row() {
+  static const ScopeRow* const row = new ScopeRow;  // Outlives the static destructors.
+  return row;
+}
+
+// The nodes in the order of the rows, with a stand-in for each ancestor that has no row.
+Tree link_rows(const std::vector<ScopeRow>& rows) {
+  Tree nodes;
+  std::vector<std::size_t> ancestors;
+  const auto add = [&](const ScopeRow* row, const Path& path) {
+    const std::size_t parent = ancestors.empty() ? TreeNode::kNoParent : ancestors.back();
+    nodes.push_back({row, &path, ancestors.size(), parent});
+  };
+  for (const ScopeRow& row : rows) {
+    if (row.path.empty()) continue;
+    // A probe or an overflow row has no children, so the scope of the same path stays in place.
+    const bool is_scope = row.kind == ScopeKind::kScope;
+    std::size_t shared = 0;
+    while (shared < std::min(ancestors.size(), row.path.size()) &&
+           nodes[ancestors[shared]].name() == row.path[shared]) {
+      ++shared;
+    }
+    ancestors.resize(shared);
+    if (shared == row.path.size()) {
+      const TreeNode twin = nodes[ancestors.back()];
+      nodes.push_back({&row, &row.path, twin.depth, twin.parent});
+      continue;
+    }
+    while (ancestors.size() + 1 < row.path.size()) {
+      add(empty_row(), row.path);
+      ancestors.push_back(nodes.size() - 1);
+    }
+    add(&row, row.path);
+    if (is_scope) ancestors.push_back(nodes.size() - 1);
+  }
+  return nodes;
+}
+
+void weigh(Tree& nodes) {
+  for (std::size_t i = nodes.size(); i-- > 0;) {
+    TreeNode& node = nodes[i];
+    node.weight_ns = std::max(node.row->wall_ns.total, node.weight_ns + node.row->wall_ns.self);
+    if (node.parent != TreeNode::kNoParent) nodes[node.parent].weight_ns += node.weight_ns;
+  }
+}
+
+// Leaves out what an enclosing call of the same name has counted already.
+void forget_totals(Stats& stats) {
+  stats.wall_ns.total = stats.lent_ns = stats.open = 0;
+  for (auto& [event, counter] : stats.counters) {
+    if (counter.total) counter.total = 0;
+    counter.propagated = 0;
+  }
+}
+
+}  // namespace
+
+Tree make_tree(const Snapshot& snapshot, const SortKey& key) {
+  Tree nodes = link_rows(snapshot.scopes);
+  weigh(nodes);
+
+  // The last list is of the roots. Each is sorted backwards, as it goes on a stack.
+  std::vector<std::vector<std::pair<double, std::size_t>>> children(nodes.size() + 1);
+  for (std::size_t i = 0; i < nodes.size(); ++i) {
+    const double rank = key ? key(nodes[i]) : static_cast<double>(nodes[i].weight_ns);
+    children[std::min(nodes[i].parent, nodes.size())].emplace_back(-rank, i);
+  }
+  Tree tree;
+  tree.reserve(nodes.size());
+  std::vector<std::size_t> pending;
+  const auto push_children = [&](std::size_t of, std::size_t place) {
+    std::sort(children[of].begin(), children[of].end());
+    for (auto child = children[of].rbegin(); child != children[of].rend(); ++child) {
+      nodes[child->second].parent = place;
+      pending.push_back(child->second);
+    }
+  };
+  push_children(nodes.size(), TreeNode::kNoParent);
+  while (!pending.empty()) {
+    const std::size_t next = pending.back();
+    pending.pop_back();
+    tree.push_back(nodes[next]);
+    push_children(next, tree.size() - 1);
+  }
+  for (std::size_t i = tree.size(); i-- > 0;) {
+    tree[i].end = std::max(tree[i].end, i + 1);
+    if (tree[i].parent == TreeNode::kNoParent) continue;
+    tree[tree[i].parent].end = std::max(tree[tree[i].parent].end, tree[i].end);
+  }
+  return tree;
+}
+
+bool self_is_estimate(const Tree& tree, std::size_t node, std::string_view event) {
+  const auto is_estimate = [&](std::size_t i) {
+    const auto counter = tree[i].row->counters.find(event);
+    return counter != tree[i].row->counters.end() && counter->second.coverage() < 1;
+  };
+  for (std::size_t child = node + 1; child < tree[node].end; child = tree[child].end) {
+    if (is_estimate(child)) return true;
+  }
+  return is_estimate(node);
+}
+
+std::vector<ScopeRow> flatten(const std::vector<ScopeRow>& rows) {
+  // Whether the row is inside a call of its own name that has been booked.
+  Snapshot lookup;
+  for (const ScopeRow& row : rows) {
+    if (row.calls == 0 || row.kind != ScopeKind::kScope) continue;
+    lookup.scopes.emplace_back().path = row.path;
+  }
+  const auto is_recursive = [&](const ScopeRow& row) {
+    for (auto name = row.path.begin(); name + 1 != row.path.end(); ++name) {
+      if (*name == row.path.back() && lookup.find(Path(row.path.begin(), name + 1))) return true;
+    }
+    return false;
+  };
+
+  Snapshot flat;
+  for (const ScopeRow& row : rows) {
+    if (row.path.empty()) continue;
+    ScopeRow& copy = flat.scopes.emplace_back(row);
+    copy.path = {row.path.back()};
+    if (row.kind == ScopeKind::kScope && is_recursive(row)) {
+      forget_totals(copy);
+      for (ThreadRow& thread : copy.threads) forget_totals(thread);
+    }
+  }
+  normalize(flat);
+  return std::move(flat.scopes);
+}
+
+}  // namespace perfscope::model

@@ -1,0 +1,55 @@
+// The few things that sinks do with files. No descriptor outlives one write.
+#pragma once
+
+#include <perfscope/status.h>
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+namespace perfscope::sinks {
+
+class File {
+ public:
+  // Never blocks, and never takes the place of a standard stream that the host has closed.
+  File(const std::string& path, int flags);
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
+
+  // If false, errno says why.
+  bool is_open() const { return descriptor_ >= 0; }
+  int descriptor() const { return descriptor_; }
+
+  // Keeps other sinks out, in any process, until this is destroyed. It gives up after a second, so
+  // that a stopped process holds up nobody.
+  void lock();
+
+  // At most `size` bytes from `offset`; fewer at the end or after an error.
+  std::string read(std::size_t offset, std::size_t size) const;
+
+ private:
+  int descriptor_;
+  bool locked_ = false;
+};
+
+// Returns how many bytes were written. If that is not all, errno says why.
+std::size_t write_all(int descriptor, std::string_view text);
+
+// "cannot write PATH: CAUSE", with the remedy for that errno.
+Status write_error(std::string_view path, int error);
+
+// A sink's PATH, tied to the folder that is current now. %p is the pid and %% a percent sign.
+class PathPattern {
+ public:
+  explicit PathPattern(std::string pattern);
+
+  const std::string& as_given() const { return pattern_; }
+  std::string expand() const;
+
+ private:
+  std::string folder_;  // Empty for an absolute pattern.
+  std::string pattern_;
+};
+
+}  // namespace perfscope::sinks

@@ -1,0 +1,117 @@
+#include "sdk/sinks/notes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "sdk/model/dropped.h"
+#include "sdk/sinks/escape.h"
+#include "sdk/sinks/units.h"
+
+namespace perfscope::sinks {
+namespace {
+
+double real(std::uint64_t value) { return static_cast<double>(value); }
+
+std::string explain(std::string_view cause, std::string_view remedy) {
+  if (cause.empty()) cause = "no reason was recorded";
+  return printable(remedy.empty() ? std::string(cause) : fmt::format("{}; {}", cause, remedy));
+}
+
+void add_events(std::vector<Note>& notes, const Snapshot& snapshot) {
+  std::map<std::pair<bool, std::string>, std::string> events_by_cause;
+  for (const auto& [event, status] : snapshot.events) {
+    if (status.available && status.reason.empty()) continue;
+    std::string& events =
+        events_by_cause[{status.available, explain(status.reason, status.remedy)}];
+    events += (events.empty() ? "" : ", ") + printable(event);
+  }
+  for (const auto& [cause, events] : events_by_cause) {
+    notes.push_back({cause.first ? "limited" : "unavailable", events + ": " + cause.second, true});
+  }
+  if (const auto& system = snapshot.system; system && !system->reason.empty()) {
+    notes.push_back({system->available ? "limited" : "unavailable",
+                     "the machine's totals: " + explain(system->reason, system->remedy), true});
+  }
+}
+
+void add_dropped(std::vector<Note>& notes, const Snapshot& snapshot) {
+  ByName<std::uint64_t> unknown = snapshot.dropped;
+  for (const model::DropCause& cause : model::kDropCauses) {
+    const auto found = unknown.find(cause.key);
+    if (found == unknown.end()) continue;
+    if (found->second > 0) {
+      notes.push_back({"dropped",
+                       fmt::format("{} {}", found->second, explain(cause.meaning, cause.remedy)),
+                       true});
+    }
+    unknown.erase(found);
+  }
+  for (const auto& [key, count] : unknown) {
+    if (count > 0)
+      notes.push_back({"dropped", fmt::format("{} ({})", count, printable(key)), true});
+  }
+}
+
+void add_sampling(std::vector<Note>& notes, const Snapshot& snapshot) {
+  if (!snapshot.sampling) return;
+  const SamplingTotals& sampling = *snapshot.sampling;
+  if (!sampling.reason.empty()) {
+    notes.push_back({snapshot.samples.empty() ? "unavailable" : "limited",
+                     "sampling: " + explain(sampling.reason, sampling.remedy), true});
+    if (snapshot.samples.empty()) return;
+  }
+  std::uint64_t count = 0;
+  for (const Sample& sample : snapshot.samples) count += sample.count;
+  std::string text = fmt::format("{} samples at {} Hz, {}", count, sampling.hz,
+                                 sampling.kernel ? "kernel included" : "of user mode");
+  if (sampling.unsampled_ns > 0) {
+    text += fmt::format("; no sample accounts for {} of CPU time",
+                        format_duration(real(sampling.unsampled_ns)));
+  }
+  notes.push_back({"sampling", text});
+}
+
+void add_overhead(std::vector<Note>& notes, const Snapshot& snapshot) {
+  double in_scopes = 0;
+  for (const ScopeRow& row : snapshot.scopes) in_scopes += real(row.wall_ns.self);
+  const double overhead = real(snapshot.overhead_ns);
+  std::string text = fmt::format("about {} of CPU time", format_duration(overhead));
+  if (overhead < in_scopes) {
+    text += fmt::format(", {} of the time in scopes", format_share(overhead / in_scopes));
+  }
+  notes.push_back({"overhead", text});
+}
+
+}  // namespace
+
+std::vector<Note> notes_on(const Snapshot& snapshot) {
+  std::vector<Note> notes;
+  add_events(notes, snapshot);
+  add_dropped(notes, snapshot);
+  add_sampling(notes, snapshot);
+  add_overhead(notes, snapshot);
+  return notes;
+}
+
+std::string describe(const Snapshot& snapshot) {
+  std::string text;
+  const auto add = [&](const std::string& part) {
+    if (!part.empty()) text += (text.empty() ? "" : " · ") + part;
+  };
+  add(printable(snapshot.program));
+  if (snapshot.pid != 0) add(fmt::format("pid {}", snapshot.pid));
+  add(printable(snapshot.host));
+  if (snapshot.end_unix_ns > snapshot.start_unix_ns) {
+    add(fmt::format("{} from {}Z",
+                    format_duration(real(snapshot.end_unix_ns - snapshot.start_unix_ns)),
+                    format_time(snapshot.start_unix_ns).substr(0, 19)));
+  }
+  for (const auto& [key, value] : snapshot.labels)
+    add(printable(key, "=") + "=" + printable(value));
+  return text;
+}
+
+}  // namespace perfscope::sinks

@@ -1,0 +1,23 @@
+// What a report must say beside its numbers: whose they are, and what is missing from them.
+#pragma once
+
+#include <perfscope/snapshot.h>
+
+#include <string>
+#include <vector>
+
+namespace perfscope::sinks {
+
+struct Note {
+  std::string topic;  // "unavailable", "limited", "dropped", "sampling" or "overhead".
+  std::string text;   // Printable.
+  bool warning = false;
+};
+
+// The overhead comes last, and is always there.
+std::vector<Note> notes_on(const Snapshot& snapshot);
+
+// The program, process, host, duration and labels, as far as the snapshot knows them. Printable.
+std::string describe(const Snapshot& snapshot);
+
+}  // namespace perfscope::sinks

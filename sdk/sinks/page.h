@@ -1,0 +1,70 @@
+// Lays out tables and notes for a terminal. All text given to it must be printable.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace perfscope::sinks {
+
+inline constexpr std::size_t kPageWidth = 100;
+
+enum class Style { kPlain, kBold, kDim, kAccent, kWarning, kBad, kGood };
+
+struct Cell {
+  std::string text;
+  Style style = Style::kPlain;
+};
+
+// A row's first cell. It is shortened to the room that the other columns leave.
+struct Label {
+  std::string text;
+  std::size_t depth = 0;
+  Style style = Style::kPlain;
+};
+
+struct Column {
+  std::string title;
+  std::vector<Cell> cells = {};  // One for each label.
+  bool left = false;
+
+  std::size_t width() const;
+};
+
+// Columns that belong side by side.
+using ColumnGroup = std::vector<Column>;
+
+class Page {
+ public:
+  explicit Page(bool colour, std::size_t width = kPageWidth) : colour_(colour), width_(width) {}
+
+  // Writes one table or, if the groups don't fit side by side, several with the same labels.
+  void table(std::string_view title, const std::vector<Label>& labels,
+             const std::vector<ColumnGroup>& groups);
+
+  // Writes `lead`, then `text`, wrapped at spaces and indented past the lead.
+  void note(const Cell& lead, std::string_view text, Style style = Style::kPlain);
+
+  // Ends a paragraph.
+  void gap();
+
+  const std::string& text() const { return text_; }
+
+ private:
+  void block(std::string_view title, const std::vector<Label>& labels,
+             const std::vector<std::string>& names, std::size_t name_width,
+             const std::vector<const Column*>& columns);
+  void put(std::string_view text, Style style);
+  void put_cell(std::string_view text, Style style, std::size_t width, bool left);
+  void end_line();
+
+  bool colour_;
+  std::size_t width_;
+  std::string text_;
+};
+
+// Whether `descriptor` is a terminal whose user has not turned colour off.
+bool wants_colour(int descriptor);
+
+}  // namespace perfscope::sinks

@@ -1,0 +1,213 @@
+// The tables that follow the scopes, each only where there is something to show.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "sdk/sinks/escape.h"
+#include "sdk/sinks/text_report.h"
+#include "sdk/sinks/units.h"
+
+namespace perfscope::sinks {
+namespace {
+
+using model::Unit;
+
+constexpr std::size_t kOpenRows = 20;
+constexpr std::size_t kSlowestRows = 5;
+constexpr std::size_t kSampledScopes = 20;
+constexpr std::size_t kFunctionsPerScope = 5;
+
+double real(std::uint64_t value) { return static_cast<double>(value); }
+
+Cell count_cell(std::uint64_t count, Unit unit = Unit::kCount) {
+  return figure_cell({real(count)}, unit);
+}
+
+Cell optional_cell(const std::optional<model::Figure>& figure, Unit unit) {
+  return figure ? figure_cell(*figure, unit) : absent_cell();
+}
+
+Label path_label(const Path& path, ScopeKind kind = ScopeKind::kScope) {
+  std::string text;
+  for (const std::string& name : path) {
+    if (!text.empty()) text += " › ";
+    text += display_name(name, &name == &path.back() ? kind : ScopeKind::kScope);
+  }
+  return {text};
+}
+
+// The indexes of the largest nonzero `scores`, largest first.
+std::vector<std::size_t> largest(const std::vector<std::uint64_t>& scores, std::size_t limit) {
+  std::vector<std::size_t> order;
+  for (std::size_t i = 0; i < scores.size(); ++i) {
+    if (scores[i] > 0) order.push_back(i);
+  }
+  std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
+    return scores[a] != scores[b] ? scores[a] > scores[b] : a < b;
+  });
+  order.resize(std::min(order.size(), limit));
+  return order;
+}
+
+struct Tally {
+  const Path* path = nullptr;
+  std::uint64_t count = 0;
+  std::map<std::string, std::uint64_t> by_function;
+};
+
+// Samples are sorted by path, so each path's are together.
+std::vector<Tally> tally_samples(const std::vector<Sample>& samples) {
+  std::vector<Tally> tallies;
+  for (const Sample& sample : samples) {
+    if (tallies.empty() || *tallies.back().path != sample.path) {
+      tallies.emplace_back().path = &sample.path;
+    }
+    tallies.back().count += sample.count;
+    const std::string leaf = sample.stack.empty() ? "(no stack)" : frame_name(sample.stack[0]);
+    tallies.back().by_function[leaf] += sample.count;
+  }
+  return tallies;
+}
+
+Cell total_cell(const ByName<Total>& totals, const std::string& event) {
+  const auto found = totals.find(event);
+  if (found == totals.end()) return absent_cell();
+  const Total& total = found->second;
+  return figure_cell({real(total.total), total.running_ns < total.enabled_ns},
+                     model::unit_of(event));
+}
+
+}  // namespace
+
+void write_open_scopes(Page& page, const Snapshot& snapshot) {
+  std::vector<std::uint64_t> ages;
+  ages.reserve(snapshot.scopes.size());
+  for (const ScopeRow& row : snapshot.scopes) {
+    ages.push_back(row.open > 0 ? std::max<std::uint64_t>(row.oldest_open_ns, 1) : 0);
+  }
+  const std::vector<std::size_t> open = largest(ages, ages.size());
+  if (open.empty()) return;
+  std::vector<Label> labels;
+  ColumnGroup columns{{"threads"}, {"oldest call"}};
+  for (std::size_t i = 0; i < std::min(open.size(), kOpenRows); ++i) {
+    const ScopeRow& row = snapshot.scopes[open[i]];
+    labels.push_back(path_label(row.path, row.kind));
+    columns[0].cells.push_back(count_cell(row.open));
+    columns[1].cells.push_back(row.oldest_open_ns > 0
+                                   ? count_cell(row.oldest_open_ns, Unit::kNanoseconds)
+                                   : absent_cell());
+  }
+  page.table("still open", labels, {columns});
+  if (open.size() > kOpenRows) {
+    page.note({"… ", Style::kDim}, fmt::format("{} more", open.size() - kOpenRows), Style::kDim);
+  }
+}
+
+// Only outliers are worth a line: calls that took over twice their scope's median.
+void write_slowest_calls(Page& page, const Snapshot& snapshot) {
+  std::vector<std::uint64_t> excess;
+  excess.reserve(snapshot.scopes.size());
+  for (const ScopeRow& row : snapshot.scopes) {
+    const std::uint64_t median = row.wall_ns.percentile(0.5);
+    const bool outlier = row.slowest && row.slowest->wall_ns / 2 > median;
+    excess.push_back(outlier ? row.slowest->wall_ns - median : 0);
+  }
+  const std::vector<std::size_t> slowest = largest(excess, kSlowestRows);
+  if (slowest.empty()) return;
+
+  std::vector<Label> labels;
+  Column wall{"wall"};
+  Column when{"began (UTC)", {}, true};
+  Column thread{"thread", {}, true};
+  for (const std::size_t i : slowest) {
+    const ScopeRow& row = snapshot.scopes[i];
+    const SlowestCall& call = *row.slowest;
+    labels.push_back(path_label(row.path, row.kind));
+    wall.cells.push_back(count_cell(call.wall_ns, Unit::kNanoseconds));
+    when.cells.push_back({format_time(call.start_unix_ns).substr(11, 12)});
+    thread.cells.push_back(
+        {call.thread.empty() ? std::to_string(call.tid) : shorten(printable(call.thread), 15)});
+  }
+  ColumnGroup columns{wall};
+  for (const std::string_view event : {"task-clock", "context-switches", "page-faults"}) {
+    Column column{event_title(event)};
+    bool any = false;
+    for (const std::size_t i : slowest) {
+      const ByName<std::uint64_t>& counters = snapshot.scopes[i].slowest->counters;
+      const auto found = counters.find(event);
+      any = any || found != counters.end();
+      column.cells.push_back(found == counters.end()
+                                 ? absent_cell()
+                                 : count_cell(found->second, model::unit_of(event)));
+    }
+    if (any) columns.push_back(std::move(column));
+  }
+  columns.push_back(std::move(when));
+  columns.push_back(std::move(thread));
+  page.table("slowest call of", labels, {columns});
+}
+
+void write_hottest_functions(Page& page, const Snapshot& snapshot) {
+  const std::vector<Tally> tallies = tally_samples(snapshot.samples);
+  std::vector<std::uint64_t> counts;
+  double all = 0;
+  for (const Tally& tally : tallies) {
+    counts.push_back(tally.count);
+    all += real(tally.count);
+  }
+  if (all == 0) return;
+
+  std::vector<Label> labels;
+  ColumnGroup columns{{"samples"}, {"of scope"}, {"of all", {}, true}};
+  for (const std::size_t i : largest(counts, kSampledScopes)) {
+    const Tally& tally = tallies[i];
+    const auto add = [&](Label label, std::uint64_t count) {
+      columns[0].cells.push_back(count_cell(count));
+      columns[1].cells.push_back(
+          {label.depth > 0 ? format_share(real(count) / real(tally.count)) : ""});
+      columns[2].cells.push_back({share_bar(real(count) / all), Style::kAccent});
+      labels.push_back(std::move(label));
+    };
+    add({tally.path->empty() ? "(outside any scope)" : path_label(*tally.path).text, 0,
+         Style::kBold},
+        tally.count);
+    std::vector<const std::string*> names;
+    std::vector<std::uint64_t> hits;
+    for (const auto& [name, count] : tally.by_function) {
+      names.push_back(&name);
+      hits.push_back(count);
+    }
+    for (const std::size_t j : largest(hits, kFunctionsPerScope)) {
+      add({display_name(*names[j]), 1}, hits[j]);
+    }
+  }
+  page.table("hottest functions", labels, {columns});
+}
+
+void write_process_and_system(Page& page, const Snapshot& snapshot) {
+  const ByName<Total> none;
+  const ByName<Total>& process = snapshot.process ? snapshot.process->counters : none;
+  const ByName<Total>& system =
+      snapshot.system && snapshot.system->available ? snapshot.system->counters : none;
+  ByName<Total> events = process;
+  events.insert(system.begin(), system.end());
+  if (events.empty()) return;
+
+  std::vector<Label> labels;
+  ColumnGroup columns{{"process"}, {"in scopes"}, {"machine"}, {"other processes"}};
+  for (const auto& [event, total] : events) {
+    labels.push_back({printable(event)});
+    columns[0].cells.push_back(total_cell(process, event));
+    columns[1].cells.push_back(
+        optional_cell(model::share_in_scopes(snapshot, event), Unit::kShare));
+    columns[2].cells.push_back(total_cell(system, event));
+    columns[3].cells.push_back(
+        optional_cell(model::share_of_others(snapshot, event), Unit::kShare));
+  }
+  if (system.empty()) columns.resize(2);
+  page.table("beyond the scopes", labels, {columns});
+}
+
+}  // namespace perfscope::sinks

@@ -1,0 +1,76 @@
+#include <perfscope/sinks.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "sdk/model/merge.h"
+#include "sdk/sinks/destination.h"
+#include "sdk/sinks/text_report.h"
+
+namespace perfscope {
+namespace {
+
+// Whether anything was booked. A call that is merely open has added nothing yet.
+bool has_activity(const Snapshot& interval) {
+  return !interval.samples.empty() ||
+         std::any_of(interval.scopes.begin(), interval.scopes.end(),
+                     [](const ScopeRow& row) { return row.calls > 0 || !row.counters.empty(); }) ||
+         std::any_of(interval.dropped.begin(), interval.dropped.end(),
+                     [](const auto& cause) { return cause.second > 0; });
+}
+
+bool opens_new_scope(const Snapshot& interval, const Snapshot& before) {
+  return std::any_of(interval.scopes.begin(), interval.scopes.end(), [&](const ScopeRow& row) {
+    const ScopeRow* known = before.find(row.path, row.kind);
+    return row.open > (known != nullptr ? known->open : 0);
+  });
+}
+
+class TextSink final : public Sink {
+ public:
+  TextSink(const std::string& path, TextSpan span) : destination_(path), span_(span) {}
+
+  Status write(const Snapshot& interval) override {
+    if (span_ == TextSpan::kInterval) {
+      const bool idle = !has_activity(interval) && interval.scopes.empty() && !interval.process;
+      const bool only = interval.final && interval.seq == 0;
+      return idle && !only ? Status() : print(interval);
+    }
+    if (interval.run != run_.run) {
+      run_ = {};
+      printed_ = false;
+    }
+    const bool news = has_activity(interval) || opens_new_scope(interval, run_);
+    Snapshot sum = run_;  // After a failure the interval comes again, so it is not kept until then.
+    model::append_interval(sum, interval);
+    if (news || (interval.final && !printed_)) {
+      if (Status status = print(sum); !status.ok()) return status;
+      printed_ = true;
+    }
+    run_ = std::move(sum);
+    return {};
+  }
+
+  std::string name() const override { return destination_.sink_name("text"); }
+
+ private:
+  Status print(const Snapshot& snapshot) {
+    sinks::TextOptions options;
+    options.colour = destination_.is_stderr() && sinks::wants_colour(STDERR_FILENO);
+    return destination_.append("\n" + sinks::text_report(snapshot, options));
+  }
+
+  sinks::Destination destination_;
+  TextSpan span_;
+  Snapshot run_;
+  bool printed_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Sink> text_sink(const std::string& path, TextSpan span) {
+  return std::make_unique<TextSink>(path, span);
+}
+
+}  // namespace perfscope

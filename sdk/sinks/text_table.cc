@@ -1,0 +1,231 @@
+// The table of scopes: where the time went, then why.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <tuple>
+#include <utility>
+
+#include "sdk/sinks/escape.h"
+#include "sdk/sinks/text_report.h"
+#include "sdk/sinks/units.h"
+
+namespace perfscope::sinks {
+namespace {
+
+using model::Topic;
+using model::Unit;
+
+double real(std::uint64_t value) { return static_cast<double>(value); }
+
+struct Line {
+  const Stats* stats;
+  std::optional<double> share;
+};
+
+// The first `limit` nodes by time, or by the report's order if it is flat. Ancestors weigh at least
+// as much as their descendants and come first, so they are always among them.
+std::vector<bool> choose_nodes(const model::Tree& tree, const TextOptions& options) {
+  std::vector<bool> chosen(tree.size(), true);
+  if (options.max_rows == 0 || tree.size() <= options.max_rows) return chosen;
+  std::vector<std::pair<double, std::size_t>> order;
+  order.reserve(tree.size());
+  for (std::size_t i = 0; i < tree.size(); ++i) {
+    order.emplace_back(options.flat ? 0 : -real(tree[i].weight_ns), i);
+  }
+  std::sort(order.begin(), order.end());
+  for (std::size_t i = options.max_rows; i < order.size(); ++i) chosen[order[i].second] = false;
+  return chosen;
+}
+
+ColumnGroup time_columns(const std::vector<Line>& lines, bool flat) {
+  ColumnGroup columns{{"calls"}, {"total"}, {"self"}, {flat ? "self share" : " share", {}, true},
+                      {"p50"},   {"p99"},   {"max"}};
+  for (const auto& [stats, share] : lines) {
+    const WallTime& wall = stats->wall_ns;
+    const auto duration = [closed = stats->calls > 0](std::uint64_t ns) {
+      return closed ? figure_cell({real(ns)}, Unit::kNanoseconds) : absent_cell();
+    };
+    const auto percentile = [&](double quantile) {
+      return wall.histogram.empty() ? absent_cell() : duration(wall.percentile(quantile));
+    };
+    const bool only_open = stats->calls == 0 && stats->open > 0;
+    const Cell calls = stats->calls > 0 ? Cell{format_count(real(stats->calls))} : absent_cell();
+    const Cell cells[] = {only_open ? Cell{"open", Style::kWarning} : calls,
+                          duration(wall.total),
+                          duration(wall.self),
+                          share ? Cell{share_bar(*share), Style::kAccent} : Cell{},
+                          percentile(0.5),
+                          percentile(0.99),
+                          duration(wall.max)};
+    for (std::size_t i = 0; i < columns.size(); ++i) columns[i].cells.push_back(cells[i]);
+  }
+  return columns;
+}
+
+// Where a column goes: its group, then its place there, then its name.
+using Place = std::tuple<int, int, std::string>;
+
+Place place_of(const std::string& event) {
+  const std::string_view name = std::string_view(event).substr(0, event.find(':'));
+  if (event == model::kTaskClock) return {0, 0, event};
+  if (name == "context-switches") return {0, 4, event};
+  if (name.find("-faults") != name.npos || name == "cpu-migrations") return {0, 5, event};
+  return {1, name == "cycles" ? 0 : name == "instructions" ? 1 : 4, event};
+}
+
+Place place_of(const model::Metric& metric) {
+  switch (metric.topic) {
+    case Topic::kCpuShare:
+      return {0, 1, metric.key};
+    case Topic::kOffCpu:
+      return {0, 2, metric.key};
+    case Topic::kParallelism:
+      return {0, 3, metric.key};
+    case Topic::kThroughput:
+      return {0, 6, metric.key};
+    case Topic::kIpc:
+      return {1, 2, metric.key};
+    case Topic::kFrequency:
+      return {1, 3, metric.key};
+    case Topic::kMissRate:
+      return {1, 5, metric.key};
+    case Topic::kCyclesPerWork:
+      break;
+  }
+  return {1, 6, metric.key};
+}
+
+// The columns of counters and derived metrics, and what their marks need explained.
+class CounterColumns {
+ public:
+  explicit CounterColumns(const std::vector<Line>& lines) : rows_(lines.size()) {
+    for (std::size_t row = 0; row < lines.size(); ++row) {
+      const Stats& stats = *lines[row].stats;
+      for (const auto& [event, counter] : stats.counters) add_counter(row, stats, event, counter);
+      for (const model::Metric& metric : model::derived_metrics(stats)) {
+        cell(place_of(metric), printable(metric.title), row) =
+            figure_cell(metric.figure, metric.unit);
+        estimates_ = estimates_ || metric.figure.estimate;
+      }
+    }
+  }
+
+  void move_to(std::vector<ColumnGroup>& groups) {
+    int group = -1;
+    for (auto& [place, column] : columns_) {
+      if (std::exchange(group, std::get<0>(place)) != std::get<0>(place)) groups.emplace_back();
+      groups.back().push_back(std::move(column));
+    }
+  }
+
+  void explain_marks(Page& page) const {
+    if (estimates_) {
+      const std::string coverage =
+          least_coverage_ < 1 ? "; the lowest coverage is " + format_share(least_coverage_) : "";
+      page.note({"~ ", Style::kDim}, "estimated from part of the calls or of their time" + coverage,
+                Style::kDim);
+    }
+    if (partial_) {
+      page.note({"≥ ", Style::kDim}, "some of the calls ran where the event could not be counted",
+                Style::kDim);
+    }
+  }
+
+ private:
+  Cell& cell(const Place& place, const std::string& title, std::size_t row) {
+    Column& column = columns_[place];
+    if (column.cells.empty()) column = {title, std::vector<Cell>(rows_, absent_cell())};
+    return column.cells[row];
+  }
+
+  void add_counter(std::size_t row, const Stats& stats, const std::string& event,
+                   const Counter& counter) {
+    if (!counter.total) return;
+    const double coverage = counter.coverage();
+    Cell& target = cell(place_of(event), event_title(event), row);
+    target = figure_cell({real(*counter.total), coverage < 1}, model::unit_of(event));
+    estimates_ = estimates_ || coverage < 1;
+    least_coverage_ = std::min(least_coverage_, coverage);
+    if (model::is_partial(stats, counter)) {
+      target.text.insert(0, "≥");
+      partial_ = true;
+    }
+  }
+
+  std::size_t rows_;
+  std::map<Place, Column> columns_;
+  bool estimates_ = false;
+  bool partial_ = false;
+  double least_coverage_ = 1;
+};
+
+}  // namespace
+
+Cell figure_cell(model::Figure figure, Unit unit) {
+  std::string text = format_figure(figure, unit);
+  if (unit == Unit::kNanoseconds && text[text.size() - 2] == ' ') text += ' ';
+  return {std::move(text), figure.value == 0 ? Style::kDim : Style::kPlain};
+}
+
+std::string share_bar(double share) {
+  constexpr std::string_view kEighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+  const long eighths = std::lround(std::clamp(share, 0.0, 1.0) * 80);
+  std::string text = fmt::format("{:>6} ", format_share(share));
+  for (long i = 0; i < eighths / 8; ++i) text += "█";
+  text += kEighths[eighths % 8];
+  return text.erase(text.find_last_not_of(' ') + 1);
+}
+
+std::string event_title(std::string_view event) {
+  if (event == model::kTaskClock) return "cpu";
+  return event == "context-switches" ? "switches" : printable(event);
+}
+
+void write_scope_table(Page& page, const model::Tree& tree, const TextOptions& options) {
+  const auto time_of = [&](const model::TreeNode& node) {
+    return real(options.flat ? node.row->wall_ns.self : node.weight_ns);
+  };
+  // A probe's region can overlap any scope, so it has a share only among probes alone.
+  double in_scopes = 0;
+  double in_probes = 0;
+  for (const model::TreeNode& node : tree) {
+    if (node.depth == 0)
+      (node.row->kind == ScopeKind::kProbe ? in_probes : in_scopes) += time_of(node);
+  }
+  const double whole = in_scopes > 0 ? in_scopes : in_probes;
+
+  const std::vector<bool> chosen = choose_nodes(tree, options);
+  std::vector<Label> labels;
+  std::vector<Line> lines;
+  for (std::size_t i = 0; i < tree.size(); ++i) {
+    if (!chosen[i]) continue;
+    const model::TreeNode& node = tree[i];
+    const ScopeRow& row = *node.row;
+    const bool has_share =
+        node.weight_ns > 0 && whole > 0 && (row.kind != ScopeKind::kProbe || in_scopes == 0);
+    const Style style = row.kind == ScopeKind::kOverflow ? Style::kWarning : Style::kPlain;
+    labels.push_back({display_name(node.name(), row.kind), node.depth, style});
+    lines.push_back({&row, has_share ? std::optional(time_of(node) / whole) : std::nullopt});
+    if (!options.threads) continue;
+    for (const ThreadRow& thread : row.threads) {
+      labels.push_back({"[thread " + display_name(thread.name) + "]", node.depth + 1, Style::kDim});
+      lines.push_back({&thread, std::nullopt});
+    }
+  }
+
+  std::vector<ColumnGroup> groups{time_columns(lines, options.flat)};
+  CounterColumns counters(lines);
+  counters.move_to(groups);
+  page.table("scope", labels, groups);
+  page.gap();
+  if (const auto hidden = std::count(chosen.begin(), chosen.end(), false); hidden > 0) {
+    page.note({"… ", Style::kDim},
+              fmt::format("{} more paths; `perfscope report` shows all of a jsonl file's", hidden),
+              Style::kDim);
+  }
+  counters.explain_marks(page);
+}
+
+}  // namespace perfscope::sinks
