@@ -10,6 +10,8 @@ packages_for() {
       echo cmake ninja-build libfmt-dev googletest cpio qemu-system-arm g++-aarch64-linux-gnu \
         debian-installer-12-netboot-arm64
       ;;
+    command) echo libcli11-dev rapidjson-dev zlib1g-dev ;;
+    export) echo libspdlog-dev libcpp-httplib-dev golang-go chromium ;;
     fuzz) echo clang libclang-rt-14-dev libfmt-dev ;;
     lint) echo clang-format clang-tidy shellcheck flake8 git ;;
   esac

@@ -29,5 +29,10 @@ def perfscope_deps():
 def perfscope_dev_deps():
     """Declares what only the command, the samples and the tests link."""
     _declare({
+        "cli11": {"cli11": []},
+        "cpp-httplib": {"httplib": ["-lcpp-httplib", "-pthread"]},
         "googletest": {"gtest_main": ["-lgtest_main", "-lgmock", "-lgtest", "-pthread"]},
+        "rapidjson": {"rapidjson": []},
+        "spdlog": {"spdlog": ["-lspdlog", "-lfmt", "-pthread"]},
+        "zlib": {"zlib": ["-lz"]},
     })
