@@ -34,6 +34,25 @@ PERFSCOPE_API std::string to_text(const Snapshot& snapshot);
 PERFSCOPE_API std::unique_ptr<Sink> jsonl_sink(const std::string& path = {});
 PERFSCOPE_API std::string to_jsonl(const Snapshot& snapshot);
 
+// Takes one line, without its newline, on the sink's own thread. If it throws a std::exception,
+// that line and those after it are offered again with the next interval.
+using LogCallback = std::function<void(std::string_view line)>;
+
+// One logfmt line for each scope and interval. An empty callback gives a null sink.
+PERFSCOPE_API std::unique_ptr<Sink> log_sink(const std::string& path = {});
+PERFSCOPE_API std::unique_ptr<Sink> log_sink(LogCallback callback);
+PERFSCOPE_API std::string to_log(const Snapshot& snapshot);
+
+// Paths beyond this many share the series of scope="(overflow)".
+inline constexpr std::size_t kPrometheusPaths = 200;
+
+// The run's totals in Prometheus's text format: as a file for node_exporter's textfile collector,
+// which needs a path, or from snapshot() for the application's own /metrics.
+PERFSCOPE_API std::unique_ptr<Sink> prometheus_sink(const std::string& path,
+                                                    std::size_t max_paths = kPrometheusPaths);
+PERFSCOPE_API std::string to_prometheus(const Snapshot& totals,
+                                        std::size_t max_paths = kPrometheusPaths);
+
 }  // namespace perfscope
 
 #endif  // PERFSCOPE_SINKS_H_

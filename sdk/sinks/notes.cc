@@ -96,7 +96,7 @@ std::vector<Note> notes_on(const Snapshot& snapshot) {
   return notes;
 }
 
-std::string describe(const Snapshot& snapshot) {
+std::string describe(const Snapshot& snapshot, const std::string& source) {
   std::string text;
   const auto add = [&](const std::string& part) {
     if (!part.empty()) text += (text.empty() ? "" : " · ") + part;
@@ -111,6 +111,7 @@ std::string describe(const Snapshot& snapshot) {
   }
   for (const auto& [key, value] : snapshot.labels)
     add(printable(key, "=") + "=" + printable(value));
+  add(source);
   return text;
 }
 

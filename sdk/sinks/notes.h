@@ -17,7 +17,8 @@ struct Note {
 // The overhead comes last, and is always there.
 std::vector<Note> notes_on(const Snapshot& snapshot);
 
-// The program, process, host, duration and labels, as far as the snapshot knows them. Printable.
-std::string describe(const Snapshot& snapshot);
+// The program, process, host, duration and labels, as far as the snapshot knows them, and then
+// `source`, which says what it was merged from. Printable.
+std::string describe(const Snapshot& snapshot, const std::string& source = {});
 
 }  // namespace perfscope::sinks

@@ -16,9 +16,15 @@ constexpr std::size_t kGap = 2;
 constexpr std::size_t kLeastNameWidth = 24;
 constexpr std::size_t kWidestTitle = 40;
 
+std::size_t width_of(const Column& column) {
+  std::size_t widest = std::min(display_width(column.title), kWidestTitle);
+  for (const Cell& cell : column.cells) widest = std::max(widest, display_width(cell.text));
+  return widest;
+}
+
 std::size_t width_of(const ColumnGroup& group) {
   std::size_t width = 0;
-  for (const Column& column : group) width += kGap + column.width();
+  for (const Column& column : group) width += kGap + width_of(column);
   return width;
 }
 
@@ -52,14 +58,8 @@ std::vector<std::string> fit_labels(const std::vector<Label>& labels, std::size_
 
 }  // namespace
 
-std::size_t Column::width() const {
-  std::size_t widest = std::min(display_width(title), kWidestTitle);
-  for (const Cell& cell : cells) widest = std::max(widest, display_width(cell.text));
-  return widest;
-}
-
-void Page::table(std::string_view title, const std::vector<Label>& labels,
-                 const std::vector<ColumnGroup>& groups) {
+void Page::table(const Table& table) {
+  const auto& [title, labels, groups, footnotes] = table;
   std::size_t wanted = display_width(title);
   for (const Label& label : labels) {
     wanted = std::max(
@@ -73,30 +73,33 @@ void Page::table(std::string_view title, const std::vector<Label>& labels,
   std::size_t used = name_width;
   const auto make_room = [&](std::size_t needed) {
     if (columns.empty() || used + needed <= width_) return;
-    block(title, labels, names, name_width, columns);
+    block(table, names, name_width, columns);
     columns.clear();
     used = name_width;
   };
   for (const ColumnGroup& group : groups) {
     make_room(width_of(group));
     for (const Column& column : group) {
-      make_room(kGap + column.width());
+      make_room(kGap + width_of(column));
       columns.push_back(&column);
-      used += kGap + column.width();
+      used += kGap + width_of(column);
     }
   }
-  block(title, labels, names, name_width, columns);
+  block(table, names, name_width, columns);
+  gap();
+  for (const Footnote& footnote : footnotes) {
+    note({footnote.mark + " ", Style::kDim}, footnote.text, Style::kDim);
+  }
 }
 
-void Page::block(std::string_view title, const std::vector<Label>& labels,
-                 const std::vector<std::string>& names, std::size_t name_width,
+void Page::block(const Table& table, const std::vector<std::string>& names, std::size_t name_width,
                  const std::vector<const Column*>& columns) {
   gap();
   std::vector<std::size_t> widths;
   std::size_t full_width = name_width;
-  put_cell(shorten(title, name_width), Style::kBold, name_width, true);
+  put_cell(shorten(table.title, name_width), Style::kBold, name_width, true);
   for (const Column* column : columns) {
-    widths.push_back(column->width());
+    widths.push_back(width_of(*column));
     full_width += kGap + widths.back();
     text_.append(kGap, ' ');
     put_cell(shorten(column->title, widths.back()), Style::kBold, widths.back(), column->left);
@@ -106,8 +109,8 @@ void Page::block(std::string_view title, const std::vector<Label>& labels,
   for (std::size_t i = 0; i < full_width; ++i) rule += "─";
   put(rule, Style::kDim);
   end_line();
-  for (std::size_t row = 0; row < labels.size(); ++row) {
-    put_cell(names[row], labels[row].style, name_width, true);
+  for (std::size_t row = 0; row < names.size(); ++row) {
+    put_cell(names[row], table.labels[row].style, name_width, true);
     for (std::size_t i = 0; i < columns.size(); ++i) {
       const Cell& cell = columns[i]->cells[row];
       text_.append(kGap, ' ');

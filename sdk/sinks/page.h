@@ -6,42 +6,18 @@
 #include <string_view>
 #include <vector>
 
+#include "sdk/sinks/table.h"
+
 namespace perfscope::sinks {
 
 inline constexpr std::size_t kPageWidth = 100;
-
-enum class Style { kPlain, kBold, kDim, kAccent, kWarning, kBad, kGood };
-
-struct Cell {
-  std::string text;
-  Style style = Style::kPlain;
-};
-
-// A row's first cell. It is shortened to the room that the other columns leave.
-struct Label {
-  std::string text;
-  std::size_t depth = 0;
-  Style style = Style::kPlain;
-};
-
-struct Column {
-  std::string title;
-  std::vector<Cell> cells = {};  // One for each label.
-  bool left = false;
-
-  std::size_t width() const;
-};
-
-// Columns that belong side by side.
-using ColumnGroup = std::vector<Column>;
 
 class Page {
  public:
   explicit Page(bool colour, std::size_t width = kPageWidth) : colour_(colour), width_(width) {}
 
   // Writes one table or, if the groups don't fit side by side, several with the same labels.
-  void table(std::string_view title, const std::vector<Label>& labels,
-             const std::vector<ColumnGroup>& groups);
+  void table(const Table& table);
 
   // Writes `lead`, then `text`, wrapped at spaces and indented past the lead.
   void note(const Cell& lead, std::string_view text, Style style = Style::kPlain);
@@ -52,8 +28,7 @@ class Page {
   const std::string& text() const { return text_; }
 
  private:
-  void block(std::string_view title, const std::vector<Label>& labels,
-             const std::vector<std::string>& names, std::size_t name_width,
+  void block(const Table& table, const std::vector<std::string>& names, std::size_t name_width,
              const std::vector<const Column*>& columns);
   void put(std::string_view text, Style style);
   void put_cell(std::string_view text, Style style, std::size_t width, bool left);

@@ -9,21 +9,16 @@ namespace sinks {
 
 std::string text_report(const Snapshot& snapshot, const TextOptions& options) {
   Page page(options.colour, options.width);
-  std::string title = describe(snapshot);
-  if (!options.source.empty()) title += (title.empty() ? "" : " · ") + options.source;
-  page.note({"perfscope  ", Style::kBold}, title);
+  page.note({"perfscope  ", Style::kBold}, describe(snapshot, options.source));
 
   const model::Tree tree = model::make_tree(snapshot, options.sort);
   if (!tree.empty()) {
-    write_scope_table(page, tree, options);
+    page.table(scope_table(tree, options));
   } else if (snapshot.samples.empty()) {
     page.gap();
     page.note({}, "No scope was entered.");
   }
-  write_open_scopes(page, snapshot);
-  write_slowest_calls(page, snapshot);
-  write_hottest_functions(page, snapshot);
-  write_process_and_system(page, snapshot);
+  for (const Table& table : side_tables(snapshot)) page.table(table);
 
   page.gap();
   for (const Note& note : notes_on(snapshot)) {

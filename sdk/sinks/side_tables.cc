@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "sdk/sinks/escape.h"
-#include "sdk/sinks/text_report.h"
+#include "sdk/sinks/report_tables.h"
 #include "sdk/sinks/units.h"
 
 namespace perfscope::sinks {
@@ -79,16 +79,14 @@ Cell total_cell(const ByName<Total>& totals, const std::string& event) {
                      model::unit_of(event));
 }
 
-}  // namespace
-
-void write_open_scopes(Page& page, const Snapshot& snapshot) {
+Table open_scopes(const Snapshot& snapshot) {
   std::vector<std::uint64_t> ages;
   ages.reserve(snapshot.scopes.size());
   for (const ScopeRow& row : snapshot.scopes) {
     ages.push_back(row.open > 0 ? std::max<std::uint64_t>(row.oldest_open_ns, 1) : 0);
   }
   const std::vector<std::size_t> open = largest(ages, ages.size());
-  if (open.empty()) return;
+  if (open.empty()) return {};
   std::vector<Label> labels;
   ColumnGroup columns{{"threads"}, {"oldest call"}};
   for (std::size_t i = 0; i < std::min(open.size(), kOpenRows); ++i) {
@@ -99,14 +97,15 @@ void write_open_scopes(Page& page, const Snapshot& snapshot) {
                                    ? count_cell(row.oldest_open_ns, Unit::kNanoseconds)
                                    : absent_cell());
   }
-  page.table("still open", labels, {columns});
+  Table table{"still open", labels, {columns}};
   if (open.size() > kOpenRows) {
-    page.note({"… ", Style::kDim}, fmt::format("{} more", open.size() - kOpenRows), Style::kDim);
+    table.footnotes.push_back({"…", fmt::format("{} more", open.size() - kOpenRows)});
   }
+  return table;
 }
 
 // Only outliers are worth a line: calls that took over twice their scope's median.
-void write_slowest_calls(Page& page, const Snapshot& snapshot) {
+Table slowest_calls(const Snapshot& snapshot) {
   std::vector<std::uint64_t> excess;
   excess.reserve(snapshot.scopes.size());
   for (const ScopeRow& row : snapshot.scopes) {
@@ -115,7 +114,7 @@ void write_slowest_calls(Page& page, const Snapshot& snapshot) {
     excess.push_back(outlier ? row.slowest->wall_ns - median : 0);
   }
   const std::vector<std::size_t> slowest = largest(excess, kSlowestRows);
-  if (slowest.empty()) return;
+  if (slowest.empty()) return {};
 
   std::vector<Label> labels;
   Column wall{"wall"};
@@ -146,10 +145,10 @@ void write_slowest_calls(Page& page, const Snapshot& snapshot) {
   }
   columns.push_back(std::move(when));
   columns.push_back(std::move(thread));
-  page.table("slowest call of", labels, {columns});
+  return {"slowest call of", labels, {columns}};
 }
 
-void write_hottest_functions(Page& page, const Snapshot& snapshot) {
+Table hottest_functions(const Snapshot& snapshot) {
   const std::vector<Tally> tallies = tally_samples(snapshot.samples);
   std::vector<std::uint64_t> counts;
   double all = 0;
@@ -157,7 +156,7 @@ void write_hottest_functions(Page& page, const Snapshot& snapshot) {
     counts.push_back(tally.count);
     all += real(tally.count);
   }
-  if (all == 0) return;
+  if (all == 0) return {};
 
   std::vector<Label> labels;
   ColumnGroup columns{{"samples"}, {"of scope"}, {"of all", {}, true}};
@@ -167,7 +166,7 @@ void write_hottest_functions(Page& page, const Snapshot& snapshot) {
       columns[0].cells.push_back(count_cell(count));
       columns[1].cells.push_back(
           {label.depth > 0 ? format_share(real(count) / real(tally.count)) : ""});
-      columns[2].cells.push_back({share_bar(real(count) / all), Style::kAccent});
+      columns[2].cells.push_back(share_cell(real(count) / all));
       labels.push_back(std::move(label));
     };
     add({tally.path->empty() ? "(outside any scope)" : path_label(*tally.path).text, 0,
@@ -183,17 +182,17 @@ void write_hottest_functions(Page& page, const Snapshot& snapshot) {
       add({display_name(*names[j]), 1}, hits[j]);
     }
   }
-  page.table("hottest functions", labels, {columns});
+  return {"hottest functions", labels, {columns}};
 }
 
-void write_process_and_system(Page& page, const Snapshot& snapshot) {
+Table process_and_system(const Snapshot& snapshot) {
   const ByName<Total> none;
   const ByName<Total>& process = snapshot.process ? snapshot.process->counters : none;
   const ByName<Total>& system =
       snapshot.system && snapshot.system->available ? snapshot.system->counters : none;
   ByName<Total> events = process;
   events.insert(system.begin(), system.end());
-  if (events.empty()) return;
+  if (events.empty()) return {};
 
   std::vector<Label> labels;
   ColumnGroup columns{{"process"}, {"in scopes"}, {"machine"}, {"other processes"}};
@@ -207,7 +206,17 @@ void write_process_and_system(Page& page, const Snapshot& snapshot) {
         optional_cell(model::share_of_others(snapshot, event), Unit::kShare));
   }
   if (system.empty()) columns.resize(2);
-  page.table("beyond the scopes", labels, {columns});
+  return {"beyond the scopes", labels, {columns}};
+}
+
+}  // namespace
+
+std::vector<Table> side_tables(const Snapshot& snapshot) {
+  std::vector<Table> tables;
+  for (const auto make : {open_scopes, slowest_calls, hottest_functions, process_and_system}) {
+    if (Table table = make(snapshot); !table.labels.empty()) tables.push_back(std::move(table));
+  }
+  return tables;
 }
 
 }  // namespace perfscope::sinks

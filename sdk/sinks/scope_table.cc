@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "sdk/sinks/escape.h"
-#include "sdk/sinks/text_report.h"
+#include "sdk/sinks/report_tables.h"
 #include "sdk/sinks/units.h"
 
 namespace perfscope::sinks {
@@ -26,7 +26,7 @@ struct Line {
 
 // The first `limit` nodes by time, or by the report's order if it is flat. Ancestors weigh at least
 // as much as their descendants and come first, so they are always among them.
-std::vector<bool> choose_nodes(const model::Tree& tree, const TextOptions& options) {
+std::vector<bool> choose_nodes(const model::Tree& tree, const TableOptions& options) {
   std::vector<bool> chosen(tree.size(), true);
   if (options.max_rows == 0 || tree.size() <= options.max_rows) return chosen;
   std::vector<std::pair<double, std::size_t>> order;
@@ -51,11 +51,12 @@ ColumnGroup time_columns(const std::vector<Line>& lines, bool flat) {
       return wall.histogram.empty() ? absent_cell() : duration(wall.percentile(quantile));
     };
     const bool only_open = stats->calls == 0 && stats->open > 0;
-    const Cell calls = stats->calls > 0 ? Cell{format_count(real(stats->calls))} : absent_cell();
+    const Cell calls =
+        stats->calls > 0 ? figure_cell({real(stats->calls)}, Unit::kCount) : absent_cell();
     const Cell cells[] = {only_open ? Cell{"open", Style::kWarning} : calls,
                           duration(wall.total),
                           duration(wall.self),
-                          share ? Cell{share_bar(*share), Style::kAccent} : Cell{},
+                          share ? share_cell(*share) : Cell{},
                           percentile(0.5),
                           percentile(0.99),
                           duration(wall.max)};
@@ -120,16 +121,14 @@ class CounterColumns {
     }
   }
 
-  void explain_marks(Page& page) const {
+  void explain_marks(std::vector<Footnote>& footnotes) const {
     if (estimates_) {
       const std::string coverage =
           least_coverage_ < 1 ? "; the lowest coverage is " + format_share(least_coverage_) : "";
-      page.note({"~ ", Style::kDim}, "estimated from part of the calls or of their time" + coverage,
-                Style::kDim);
+      footnotes.push_back({"~", "estimated from part of the calls or of their time" + coverage});
     }
     if (partial_) {
-      page.note({"≥ ", Style::kDim}, "some of the calls ran where the event could not be counted",
-                Style::kDim);
+      footnotes.push_back({"≥", "some of the calls ran where the event could not be counted"});
     }
   }
 
@@ -166,16 +165,16 @@ class CounterColumns {
 Cell figure_cell(model::Figure figure, Unit unit) {
   std::string text = format_figure(figure, unit);
   if (unit == Unit::kNanoseconds && text[text.size() - 2] == ' ') text += ' ';
-  return {std::move(text), figure.value == 0 ? Style::kDim : Style::kPlain};
+  return {std::move(text), figure.value == 0 ? Style::kDim : Style::kPlain, figure.value};
 }
 
-std::string share_bar(double share) {
+Cell share_cell(double share) {
   constexpr std::string_view kEighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
   const long eighths = std::lround(std::clamp(share, 0.0, 1.0) * 80);
   std::string text = fmt::format("{:>6} ", format_share(share));
   for (long i = 0; i < eighths / 8; ++i) text += "█";
   text += kEighths[eighths % 8];
-  return text.erase(text.find_last_not_of(' ') + 1);
+  return {text.erase(text.find_last_not_of(' ') + 1), Style::kBar, share};
 }
 
 std::string event_title(std::string_view event) {
@@ -183,7 +182,7 @@ std::string event_title(std::string_view event) {
   return event == "context-switches" ? "switches" : printable(event);
 }
 
-void write_scope_table(Page& page, const model::Tree& tree, const TextOptions& options) {
+Table scope_table(const model::Tree& tree, const TableOptions& options) {
   const auto time_of = [&](const model::TreeNode& node) {
     return real(options.flat ? node.row->wall_ns.self : node.weight_ns);
   };
@@ -215,17 +214,16 @@ void write_scope_table(Page& page, const model::Tree& tree, const TextOptions& o
     }
   }
 
-  std::vector<ColumnGroup> groups{time_columns(lines, options.flat)};
+  Table table{"scope", std::move(labels), {time_columns(lines, options.flat)}};
   CounterColumns counters(lines);
-  counters.move_to(groups);
-  page.table("scope", labels, groups);
-  page.gap();
+  counters.move_to(table.groups);
   if (const auto hidden = std::count(chosen.begin(), chosen.end(), false); hidden > 0) {
-    page.note({"… ", Style::kDim},
-              fmt::format("{} more paths; `perfscope report` shows all of a jsonl file's", hidden),
-              Style::kDim);
+    table.footnotes.push_back(
+        {"…",
+         fmt::format("{} more paths; `perfscope report` can show all of a jsonl log", hidden)});
   }
-  counters.explain_marks(page);
+  counters.explain_marks(table.footnotes);
+  return table;
 }
 
 }  // namespace perfscope::sinks

@@ -1,0 +1,40 @@
+// The tables of a report, for the text and the HTML form alike.
+#pragma once
+
+#include <perfscope/snapshot.h>
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sdk/model/derived.h"
+#include "sdk/model/tree.h"
+#include "sdk/sinks/table.h"
+
+namespace perfscope::sinks {
+
+struct TableOptions {
+  std::size_t max_rows = 500;  // The lightest paths beyond this are only counted. 0: no limit.
+  bool threads = true;         // Show the rows by thread, where there are any.
+  bool flat = false;           // The rows overlap, so shares are of self time.
+};
+
+// A row for each node, in the tree's order: where the time went, then why.
+Table scope_table(const model::Tree& tree, const TableOptions& options);
+
+// Open scopes, slowest calls, hottest functions, and the process and machine, where there are any.
+std::vector<Table> side_tables(const Snapshot& snapshot);
+
+// Durations are padded so that their digits line up.
+Cell figure_cell(model::Figure figure, model::Unit unit);
+
+// A percentage and a bar.
+Cell share_cell(double share);
+
+inline Cell absent_cell() { return {"-", Style::kDim}; }
+
+// The title of an event's column.
+std::string event_title(std::string_view event);
+
+}  // namespace perfscope::sinks
