@@ -11,7 +11,7 @@ packages_for() {
         debian-installer-12-netboot-arm64
       ;;
     command) echo libcli11-dev rapidjson-dev zlib1g-dev ;;
-    export) echo libspdlog-dev libcpp-httplib-dev golang-go chromium ;;
+    export) echo libspdlog-dev libcpp-httplib-dev golang-go chromium locales ;;
     fuzz) echo clang libclang-rt-14-dev libfmt-dev ;;
     lint) echo clang-format clang-tidy shellcheck flake8 git ;;
   esac
@@ -50,4 +50,15 @@ need() {
   "${sudo[@]}" apt-get update -qq
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# Unpacks Prometheus into the cache for the tests. Installing it would start a service.
+need_prometheus() {
+  local folder=$DEV_CACHE/prometheus
+  [[ -x $folder/usr/bin/promtool ]] || command -v promtool >/dev/null && return 0
+  is_debian_12 || die "the tests need prometheus and promtool on the PATH"
+  say "unpacking prometheus into $folder"
+  mkdir -p "$folder"
+  (cd "$folder" && apt-get download -qq prometheus && dpkg -x prometheus_*.deb . && rm ./*.deb) ||
+    die "cannot fetch prometheus; run apt-get update, or put it and promtool on the PATH"
 }
