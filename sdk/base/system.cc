@@ -1,0 +1,71 @@
+#include "sdk/base/system.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "sdk/base/text.h"
+
+namespace perfscope::base {
+namespace {
+
+// Hands each piece of the file to `take` until it returns false. Fails if it cannot be read.
+template <typename Take>
+bool read_pieces(const char* path, char* buffer, std::size_t size, Take take) {
+  const long fd = system_call(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (fd < 0) return false;
+  long got = 0;
+  do {
+    got = system_call(SYS_read, fd, buffer, size);
+  } while (got > 0 && take(std::string_view(buffer, static_cast<std::size_t>(got))));
+  system_call(SYS_close, fd);
+  return got >= 0;
+}
+
+}  // namespace
+
+const char* sysfs_root = "/sys";
+
+std::string describe_errno(int error) {
+#if defined(__GLIBC__) && (__GLIBC__ > 2 || __GLIBC_MINOR__ >= 32)
+  if (const char* name = strerrorname_np(error)) {
+    return std::string(name) + " (" + strerrordesc_np(error) + ")";
+  }
+#endif
+  return "error " + std::to_string(error);
+}
+
+std::string_view read_into(const char* path, char* buffer, std::size_t size) {
+  std::string_view text;
+  read_pieces(path, buffer, size, [&](std::string_view piece) {
+    text = piece;
+    return false;
+  });
+  return trim(text);
+}
+
+std::optional<std::string> read_file(const std::string& path) {
+  constexpr std::size_t kLargest = 1 << 20;
+  std::string text;
+  char buffer[1024];
+  const auto take = [&](std::string_view piece) { return text.append(piece).size() < kLargest; };
+  if (!read_pieces(path.c_str(), buffer, sizeof buffer, take)) return std::nullopt;
+  return std::string(trim(text));
+}
+
+std::vector<std::string> list_folder(const std::string& path) {
+  const KeepErrno keep_errno;
+  std::vector<std::string> names;
+  if (DIR* folder = opendir(path.c_str())) {
+    while (const dirent* entry = readdir(folder)) {
+      if (entry->d_name[0] != '.') names.emplace_back(entry->d_name);
+    }
+    closedir(folder);
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+}  // namespace perfscope::base
