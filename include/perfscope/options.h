@@ -1,0 +1,63 @@
+// Options: in code, all that the PERFSCOPE_* variables can say. The environment wins over code.
+//
+//   perfscope::Options options;
+//   options.events = {"default", "LLC-load-misses"};
+//   options.sinks = {"jsonl:/var/log/app/perf.jsonl"};
+//   options.interval = std::chrono::seconds(10);
+//   if (perfscope::Status status = perfscope::configure(options); !status.ok()) ...
+#ifndef PERFSCOPE_OPTIONS_H_
+#define PERFSCOPE_OPTIONS_H_
+
+#include <perfscope/internal/export.h>
+#include <perfscope/status.h>
+
+#include <chrono>
+#include <cstddef>
+#include <limits>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace perfscope {
+
+// How hardware counters are read. kAuto times both ways once.
+enum class ReadMethod { kAuto, kRdpmc, kSyscall };
+
+// For Options::budget: read the counters on every call.
+inline constexpr double kBudgetOff = std::numeric_limits<double>::infinity();
+
+// PERFSCOPE_LIMITS. Past a limit, calls go to an overflow entry or threads use a cheaper source.
+struct Limits {
+  std::optional<std::size_t> paths;         // Distinct paths, and distinct names: 131,072.
+  std::optional<std::size_t> depth;         // Nested scopes: 256.
+  std::optional<std::size_t> name_bytes;    // The length of a name: 1,024.
+  std::optional<std::size_t> descriptors;   // A quarter of RLIMIT_NOFILE.
+  std::optional<std::size_t> locked_pages;  // 16,384.
+};
+
+// An unset or empty field leaves that setting as it is.
+struct Options {
+  // These are fixed by the first scope.
+  std::optional<bool> enabled;      // PERFSCOPE. False is final; set_enabled() is the switch.
+  std::vector<std::string> events;  // PERFSCOPE_EVENTS
+  std::optional<double> budget;     // PERFSCOPE_BUDGET, as a share: 0.01 is 1%.
+  std::optional<ReadMethod> read;   // PERFSCOPE_READ
+  std::vector<std::string> filter;  // PERFSCOPE_FILTER
+  std::optional<bool> per_thread;   // PERFSCOPE_PER_THREAD
+  Limits limits;                    // PERFSCOPE_LIMITS
+
+  // These can change at any time.
+  std::vector<std::string> sinks;                    // PERFSCOPE_SINKS
+  std::optional<std::chrono::nanoseconds> interval;  // PERFSCOPE_INTERVAL. Zero is none.
+  std::optional<std::chrono::nanoseconds> timeout;   // PERFSCOPE_TIMEOUT: how long sinks may take.
+  std::map<std::string, std::string> labels;         // PERFSCOPE_LABELS
+};
+
+// Applies all that is valid and in time; the Status names the rest. It also does the process's
+// one-time work, up to 17 ms, that the first scope would otherwise do. Thread-safe.
+PERFSCOPE_API Status configure(const Options& options);
+
+}  // namespace perfscope
+
+#endif  // PERFSCOPE_OPTIONS_H_

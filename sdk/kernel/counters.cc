@@ -1,0 +1,144 @@
+#include "sdk/kernel/counters.h"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "sdk/base/clock.h"
+
+namespace perfscope::kernel {
+namespace {
+
+// The lanes of a hybrid group are read one after another, which blurs their lost time by
+// microseconds. Real multiplexing loses milliseconds at a time.
+constexpr std::int64_t kLaneSkewNs = 50'000;
+
+bool is_descriptor_shortage(int error) {
+  return error == kOverDescriptorShare || error == EMFILE || error == ENFILE;
+}
+
+}  // namespace
+
+ThreadCounters::Shortfall ThreadCounters::open() {
+  bool map_failed = false;
+  int gate_error = 0;
+  if (plan_->wants_gate() && !is_lasting(plan_->gate_error)) {
+    gate_error = gate_.open(map_failed);
+    if (gate_error == 0) {
+      plan_->gate_opened = true;
+    } else {
+      (map_failed ? plan_->gate_map_error : plan_->gate_error) = gate_error;
+    }
+  }
+  Shortfall shortfall = open_groups();
+  shortfall.pages = shortfall.pages || map_failed;
+  shortfall.descriptors = shortfall.descriptors || is_descriptor_shortage(gate_error);
+  return shortfall;
+}
+
+ThreadCounters::Shortfall ThreadCounters::open_groups() {
+  Shortfall shortfall;
+  events_ = plan_->accounted;
+  for (unsigned g = 0; g < plan_->group_count; ++g) {
+    const PlannedGroup& planned = plan_->groups[g];
+    if (is_lasting(planned.thread_error)) continue;
+    Group& group = groups_[g];
+    if (const int error =
+            group.open(planned.spec, handles_ + planned.first_handle, planned.use_pages)) {
+      planned.thread_error = error;
+      shortfall.descriptors = shortfall.descriptors || is_descriptor_shortage(error);
+      continue;
+    }
+    events_ |= planned.events;
+    if (group.map_error() != 0) {
+      planned.map_error = group.map_error();
+      shortfall.pages = true;
+    }
+  }
+  const bool reads_accounts = plan_->wants_faults || (plan_->wants_gate() && !gate_.is_open());
+  slots_ = gate_.is_open() ? plan_->clock_slot : plan_->slot_count;
+  needs_reading_ = reads_accounts || events_ != plan_->accounted;
+  const bool lone = !reads_accounts && plan_->group_count == 1 && groups_[0].is_one_mapped_lane();
+  lone_group_ = lone ? groups_ : nullptr;
+  return shortfall;
+}
+
+ThreadCounters::Shortfall ThreadCounters::reopen_groups() {
+  for (unsigned g = 0; g < plan_->group_count; ++g) groups_[g].close();
+  return open_groups();
+}
+
+void ThreadCounters::close() {
+  for (unsigned g = 0; g < plan_->group_count; ++g) groups_[g].close();
+  gate_.close();
+}
+
+bool ThreadCounters::read_groups(unsigned first, unsigned end, std::int64_t* values) const {
+  for (unsigned g = first; g < end; ++g) {
+    const PlannedGroup& planned = plan_->groups[g];
+    if (!groups_[g].is_open()) {
+      std::fill_n(values + planned.first_slot, planned.spec.slot_count(), 0);
+    } else if (!groups_[g].read(values + planned.first_slot)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool ThreadCounters::read_hardware(std::int64_t* values) const {
+  if (plan_->hardware_group_count == 0) return true;
+  values[plan_->enabled_slot] = 0;  // settle() knows.
+  return read_groups(0, plan_->hardware_group_count, values);
+}
+
+bool ThreadCounters::read_software(std::int64_t* values) {
+  const Plan& plan = *plan_;
+  if (!read_groups(plan.hardware_group_count, plan.group_count, values)) return false;
+  if (plan.counts_own_reads) {
+    ++readings_;
+    for (unsigned e = 0; e < plan.event_count; ++e) {
+      const PlannedEvent& event = plan.events[e];
+      if (event.own_count != 0) values[event.slot] -= event.own_count * readings_;
+    }
+  }
+
+  const bool gated = gate_.is_open();
+  Usage usage;
+  if ((plan.wants_faults || (plan.wants_switches && !gated)) && !read_usage(usage)) return false;
+  const std::int64_t faults[] = {usage.minor_faults + usage.major_faults, usage.minor_faults,
+                                 usage.major_faults};
+  for (unsigned kind = 0; kind < 3; ++kind) {
+    if (plan.fault_slots[kind] != kNone) values[plan.fault_slots[kind]] = faults[kind];
+  }
+  if (!gated) {
+    values[plan.switches_slot] = usage.switches;
+    values[plan.clock_slot] =
+        plan.wants_clock ? static_cast<std::int64_t>(base::kernel_ns(CLOCK_THREAD_CPUTIME_ID)) : 0;
+  }
+  return true;
+}
+
+void ThreadCounters::settle(std::int64_t* deltas, std::int64_t cpu_ns) const {
+  const Plan& plan = *plan_;
+  if (!gate_.is_open()) {
+    // The two readings enclose their own system calls, and the call does not.
+    cpu_ns = deltas[plan.clock_slot] = std::min(deltas[plan.clock_slot], cpu_ns);
+  }
+  if (plan.hardware_group_count == 0) return;
+  cpu_ns = std::max<std::int64_t>(cpu_ns, 1);
+  deltas[plan.enabled_slot] = cpu_ns;
+  for (unsigned g = 0; g < plan.hardware_group_count; ++g) {
+    const PlannedGroup& group = plan.groups[g];
+    std::int64_t* lost_ns = deltas + group.lost_slot();
+    if (*lost_ns == 0) continue;
+    const bool ran = std::any_of(deltas + group.first_slot, lost_ns, [](auto n) { return n != 0; });
+    if (!ran && *lost_ns > 0) {
+      *lost_ns = cpu_ns;
+    } else if (group.spec.lanes > 1 && *lost_ns < kLaneSkewNs) {
+      *lost_ns = 0;
+    } else {
+      *lost_ns = std::clamp<std::int64_t>(*lost_ns, 0, cpu_ns - 1);
+    }
+  }
+}
+
+}  // namespace perfscope::kernel

@@ -1,0 +1,70 @@
+// One thread's counters: the plan, opened. Only that thread may use them.
+// Nothing here allocates or changes errno.
+#pragma once
+
+#include <cstdint>
+
+#include "sdk/kernel/gate.h"
+#include "sdk/kernel/group.h"
+#include "sdk/kernel/plan.h"
+
+namespace perfscope::kernel {
+
+class ThreadCounters {
+ public:
+  // What the thread had to do without.
+  struct Shortfall {
+    bool descriptors = false;
+    bool pages = false;
+  };
+
+  // `groups` and `handles` have room for all of the plan's.
+  constexpr ThreadCounters(const Plan* plan, Group* groups, Handle* handles)
+      : plan_(plan), groups_(groups), handles_(handles) {}
+
+  Shortfall open();
+  void close();
+
+  // After a failed read: the host has closed the descriptors. Every count starts again from zero.
+  Shortfall reopen_groups();
+
+  const Plan& plan() const { return *plan_; }
+  Gate& gate() { return gate_; }
+
+  // The events that this thread counts.
+  EventMask events() const { return events_; }
+
+  // How many slots a reading fills: the clock and the switches are left to the gate, if it is open.
+  unsigned slots() const { return slots_; }
+
+  // Whether any event needs reading at all.
+  bool needs_reading() const { return needs_reading_; }
+
+  // The group, if a reading is one mapped lane and nothing else.
+  const Group* lone_group() const { return lone_group_; }
+
+  // Readings for the two ends of a call. The hardware is read nearest to the call.
+  bool read_before(std::int64_t* values) { return read_software(values) && read_hardware(values); }
+  bool read_after(std::int64_t* values) { return read_hardware(values) && read_software(values); }
+
+  // Completes the difference of two readings around a call that had the CPU for at most `cpu_ns`.
+  void settle(std::int64_t* deltas, std::int64_t cpu_ns) const;
+
+ private:
+  Shortfall open_groups();
+  bool read_groups(unsigned first, unsigned end, std::int64_t* values) const;
+  bool read_hardware(std::int64_t* values) const;
+  bool read_software(std::int64_t* values);
+
+  const Plan* plan_;
+  Group* groups_;
+  Handle* handles_;
+  const Group* lone_group_ = nullptr;
+  unsigned slots_ = 0;
+  bool needs_reading_ = false;
+  EventMask events_ = 0;
+  std::int64_t readings_ = 0;
+  Gate gate_;
+};
+
+}  // namespace perfscope::kernel

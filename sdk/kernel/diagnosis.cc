@@ -1,0 +1,125 @@
+#include "sdk/kernel/diagnosis.h"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "sdk/base/system.h"
+#include "sdk/kernel/sysfs.h"
+
+namespace perfscope::kernel {
+namespace {
+
+using base::describe_errno;
+
+Status explain_no_access(const Event* event) {
+  const bool sees_kernel =
+      event != nullptr && !event->encodings.empty() && !event->encodings[0].exclude_kernel;
+  const int needed = sees_kernel ? 1 : 2;
+  if (const std::optional<int> level = paranoid_level(); level > needed) {
+    return Status::error(
+        fmt::format("perf_event_open gave EACCES, as kernel.perf_event_paranoid is {}", *level),
+        fmt::format("run `sysctl kernel.perf_event_paranoid={}`, or grant CAP_PERFMON", needed));
+  }
+  return Status::error(
+      "perf_event_open gave EACCES",
+      fmt::format("grant CAP_PERFMON, or keep kernel.perf_event_paranoid at most {} and let the "
+                  "security module allow perf_event",
+                  needed));
+}
+
+void note(EventStatus& status, const char* prefix, const Status& problem) {
+  status.reason = prefix + problem.cause();
+  status.remedy = problem.remedy();
+}
+
+EventStatus describe_accounted(const Plan& plan, const Event& event) {
+  EventStatus status{true, "syscall", {}, {}};
+  if (event.source != Source::kThreadClock && event.source != Source::kSwitches) return status;
+  const int open_error = plan.gate_error;
+  const int map_error = plan.gate_map_error;
+  if (open_error == 0 && map_error == 0) return {true, "gate", {}, {}};
+  if (plan.gate_opened) status.via = "gate+syscall";
+  note(status,
+       plan.gate_opened ? "some threads read it under the budget: " : "read under the budget: ",
+       map_error != 0 ? explain_map_error(map_error) : explain_open_error(open_error, nullptr));
+  return status;
+}
+
+}  // namespace
+
+std::optional<int> paranoid_level() {
+  const auto text = base::read_file("/proc/sys/kernel/perf_event_paranoid");
+  if (!text) return std::nullopt;
+  return static_cast<int>(std::strtol(text->c_str(), nullptr, 10));
+}
+
+Status explain_open_error(int error, const Event* event) {
+  switch (error) {
+    case EACCES:
+      return explain_no_access(event);
+    case EPERM:
+      return Status::error(
+          "perf_event_open gave EPERM, as in a container",
+          "run with `--cap-add PERFMON`, or allow the call in the seccomp profile");
+    case ENOSYS:
+      return Status::error(
+          "perf_event_open gave ENOSYS, as in a sandbox",
+          "allow the call in the seccomp profile, on a kernel with CONFIG_PERF_EVENTS");
+    case ENOENT:
+    case ENODEV:
+    case EOPNOTSUPP:
+    case EINVAL:
+      if (event != nullptr && event->hardware && core_pmus().empty()) return no_pmu_problem();
+      return Status::error("this CPU or kernel cannot count it: " + describe_errno(error),
+                           "`perfscope list` shows the events that work here");
+    case EMFILE:
+    case ENFILE:
+      return Status::error("the process ran out of descriptors", "raise `ulimit -n`");
+    case kOverDescriptorShare:
+      return Status::error("perfscope has used up its share of descriptors",
+                           "raise `ulimit -n` or PERFSCOPE_LIMITS=descriptors=N");
+    case EBUSY:
+    case ENOSPC:
+      return Status::error("another user holds the counters", "stop the other profiler");
+    default:
+      return Status::error("perf_event_open gave " + describe_errno(error),
+                           "`perfscope doctor` shows what this machine can count");
+  }
+}
+
+Status explain_map_error(int error) {
+  if (error == kOverPageShare) {
+    return Status::error("perfscope has used up its share of locked pages",
+                         "raise PERFSCOPE_LIMITS=locked_pages=N");
+  }
+  return Status::error("mmap of a counter's page gave " + describe_errno(error),
+                       "raise `ulimit -l` or kernel.perf_event_mlock_kb");
+}
+
+EventStatus describe_event(const Plan& plan, unsigned index) {
+  const PlannedEvent& planned = plan.events[index];
+  const Event& event = *planned.event;
+  EventStatus status;
+  if (!event.problem.ok()) {
+    note(status, "", event.problem);
+  } else if (event.source != Source::kPerf) {
+    if (planned.error == 0) return describe_accounted(plan, event);
+    note(status, "", Status::error("getrusage is refused", "allow it in the seccomp profile"));
+  } else if (planned.error != 0) {
+    note(status, "", explain_open_error(planned.error, &event));
+  } else {
+    const PlannedGroup& group = plan.groups[planned.group];
+    status = {true, group.use_pages ? "rdpmc" : "syscall", {}, {}};
+    if (const int error = group.thread_error) {
+      note(status, "some threads do not count it: ", explain_open_error(error, &event));
+    } else if (const int map_error = group.map_error) {
+      if (group.use_pages) status.via = "rdpmc+syscall";
+      note(status, "some threads read it by system call: ", explain_map_error(map_error));
+    }
+  }
+  return status;
+}
+
+}  // namespace perfscope::kernel

@@ -1,0 +1,25 @@
+// Why an event cannot be counted, and what to do about it, in words.
+#pragma once
+
+#include <perfscope/snapshot.h>
+#include <perfscope/status.h>
+
+#include <optional>
+
+#include "sdk/kernel/event.h"
+#include "sdk/kernel/plan.h"
+
+namespace perfscope::kernel {
+
+// kernel.perf_event_paranoid; absent on a kernel with no perf_event.
+std::optional<int> paranoid_level();
+
+// Explains an error of perf_event_open. `event` is null for one that any user may open.
+Status explain_open_error(int error, const Event* event);
+
+Status explain_map_error(int error);
+
+// How the plan's event number `index` is counted, or why it is not.
+EventStatus describe_event(const Plan& plan, unsigned index);
+
+}  // namespace perfscope::kernel

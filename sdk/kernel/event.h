@@ -1,0 +1,45 @@
+// An event as the user named it, and how the kernel is asked for it.
+#pragma once
+
+#include <perfscope/status.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace perfscope::kernel {
+
+// Where an event's value comes from. All but kPerf need no perf_event, and so no privilege; they
+// also see what an unprivileged perf_event misses, such as every context switch.
+enum class Source { kPerf, kFaults, kMinorFaults, kMajorFaults, kThreadClock, kSwitches };
+
+// The part of perf_event_attr that says what to count.
+struct Encoding {
+  std::uint32_t type = 0;
+  std::uint64_t config[3] = {};
+  bool exclude_user = false;
+  bool exclude_kernel = false;
+  bool exclude_hypervisor = false;
+};
+
+struct Event {
+  std::string name;  // Canonical.
+  Source source = Source::kPerf;
+  bool hardware = false;            // Takes a counter of the core PMU.
+  std::vector<Encoding> encodings;  // One for each kind of core, whose counts add up.
+  Status problem;                   // If not ok, it cannot be counted and `encodings` is empty.
+  std::string spelling;             // As it was given.
+  bool misspelt = false;            // The problem is in the name, not in the machine.
+};
+
+// Resolves one name in perf's spelling. Reads sysfs and tracefs, and may load libpfm4.
+Event parse_event(std::string_view text);
+
+// Splits a list at its commas, but not at those inside `pmu/.../`.
+std::vector<std::string> split_events(std::string_view list);
+
+// Resolves names, presets and lists of them; repeats are dropped.
+std::vector<Event> parse_events(const std::vector<std::string>& lists);
+
+}  // namespace perfscope::kernel

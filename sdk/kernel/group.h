@@ -1,0 +1,73 @@
+// Events that the kernel schedules together, opened for the calling thread.
+//
+// On a hybrid CPU a group has one lane for each kind of core. Only one lane runs at a time, and
+// their counts add up. Nothing here allocates or changes errno.
+#pragma once
+
+#include <cstdint>
+
+#include "sdk/base/compiler.h"
+#include "sdk/kernel/event.h"
+#include "sdk/kernel/handle.h"
+#include "sdk/kernel/user_page.h"
+
+namespace perfscope::kernel {
+
+inline constexpr unsigned kMaxGroupSize = 16;
+
+struct GroupSpec {
+  const Event* members[kMaxGroupSize] = {};
+  unsigned size = 0;
+  unsigned lanes = 1;
+  bool hardware = false;
+
+  unsigned handle_count() const { return size * lanes; }
+
+  // A reading is the members' counts and, for hardware, the nanoseconds lost to multiplexing.
+  unsigned slot_count() const { return size + (hardware ? 1 : 0); }
+};
+
+class Group {
+ public:
+  // Opens and starts the group in `handles`, which has room for spec.handle_count(). With
+  // `use_pages` it maps the members for rdpmc, or does without if it cannot. The result is 0 or the
+  // error number; after an error everything is closed again.
+  int open(const GroupSpec& spec, Handle* handles, bool use_pages);
+  void close();
+
+  bool is_open() const { return size_ != 0; }
+  unsigned size() const { return size_; }
+  bool is_one_mapped_lane() const { return one_mapped_lane_; }
+  int map_error() const { return map_error_; }
+
+  // Fills spec.slot_count() values with running counts. Fails only if the descriptor is gone.
+  bool read(std::int64_t* values) const { return read_by_pages(values) || read_by_syscall(values); }
+
+  bool read_by_pages(std::int64_t* values) const;
+  bool read_by_syscall(std::int64_t* values, std::uint64_t* running_ns = nullptr) const;
+
+  // read_by_pages() for one mapped lane. The values are `kStride` words apart.
+  template <unsigned kStride = 1>
+  PERFSCOPE_ALWAYS_INLINE bool read_lane(std::int64_t* value, unsigned lane = 0) const {
+    const Handle* member = handles_ + lane * size_;
+    std::int64_t* const lost_ns = value + std::size_t{size_} * kStride;
+    if (!read_user_page<true>(*member->page(), *value, *lost_ns)) return false;
+    while ((value += kStride) != lost_ns) {
+      if (!read_user_page<false>(*(++member)->page(), *value, *lost_ns)) return false;
+    }
+    return true;
+  }
+
+ private:
+  int open_lane(const GroupSpec& spec, unsigned lane, bool use_pages);
+
+  Handle* handles_ = nullptr;  // Lane after lane, each with its leader first.
+  unsigned size_ = 0;
+  unsigned lanes_ = 0;
+  int map_error_ = 0;
+  bool hardware_ = false;
+  bool mapped_ = false;
+  bool one_mapped_lane_ = false;
+};
+
+}  // namespace perfscope::kernel

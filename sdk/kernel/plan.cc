@@ -1,0 +1,204 @@
+#include "sdk/kernel/plan.h"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "sdk/base/clock.h"
+#include "sdk/kernel/gate.h"
+
+namespace perfscope::kernel {
+namespace {
+
+constexpr unsigned kMaxLanes = 4;
+
+Handle warm_event;
+
+// A group opened only to see what it does.
+class Trial {
+ public:
+  Trial(const GroupSpec& spec, bool use_pages) : error_(group_.open(spec, handles_, use_pages)) {}
+  Trial(const Trial&) = delete;
+  Trial& operator=(const Trial&) = delete;
+  ~Trial() { group_.close(); }
+
+  int error() const { return error_; }
+  const Group& group() const { return group_; }
+
+  // A group can fit the PMU and yet never get on it, where a watchdog holds one of the counters.
+  bool is_starved() const {
+    std::int64_t values[kMaxGroupSize + 1];
+    std::uint64_t running_ns = 0;
+    for (int attempt = 0; attempt < 3 && running_ns == 0; ++attempt) {
+      group_.read_by_syscall(values, &running_ns);
+    }
+    return running_ns == 0;
+  }
+
+ private:
+  Handle handles_[kMaxGroupSize * kMaxLanes];
+  Group group_;
+  int error_;
+};
+
+template <typename Read>
+std::uint64_t least_ns(Read read) {
+  constexpr unsigned kBatch = 4;
+  std::uint64_t least = UINT64_MAX;
+  for (int attempt = 0; attempt < 4; ++attempt) {
+    const std::uint64_t start = base::kernel_ns(CLOCK_MONOTONIC);
+    for (unsigned i = 0; i < kBatch; ++i) read();
+    least = std::min(least, base::kernel_ns(CLOCK_MONOTONIC) - start);
+  }
+  return std::max<std::uint64_t>(least / kBatch, 1);
+}
+
+class Planner {
+ public:
+  Planner(Plan& plan, ReadMethod method) : plan_(plan), method_(method) {}
+
+  void run() {
+    Usage usage;
+    has_usage_ = plan_.event_count > 0 && read_usage(usage);
+    place_in_groups(true);
+    plan_.hardware_group_count = plan_.group_count;
+    place_in_groups(false);
+    for (unsigned g = 0; g < plan_.group_count; ++g) examine(plan_.groups[g]);
+    assign_slots();
+  }
+
+ private:
+  void place_in_groups(bool hardware) {
+    const unsigned first_group = plan_.group_count;
+    for (unsigned e = 0; e < plan_.event_count; ++e) {
+      PlannedEvent& planned = plan_.events[e];
+      const Event& event = *planned.event;
+      if (!event.problem.ok() || event.source != Source::kPerf || event.hardware != hardware)
+        continue;
+      const auto lanes = static_cast<unsigned>(event.encodings.size());
+      const GroupSpec alone{{&event}, 1, lanes, hardware};
+      planned.error = lanes > kMaxLanes ? E2BIG : Trial(alone, false).error();
+      if (planned.error != 0) continue;
+      if (plan_.group_count == first_group ||
+          !join(plan_.groups[plan_.group_count - 1].spec, alone)) {
+        plan_.groups[plan_.group_count++].spec = alone;
+      }
+      planned.group = plan_.group_count - 1;
+      plan_.groups[planned.group].events |= EventMask{1} << e;
+    }
+  }
+
+  static bool join(GroupSpec& group, const GroupSpec& alone) {
+    if (group.size == kMaxGroupSize || group.lanes != alone.lanes) return false;
+    GroupSpec larger = group;
+    larger.members[larger.size++] = alone.members[0];
+    const Trial trial(larger, false);
+    if (trial.error() != 0 || (larger.hardware && trial.is_starved())) return false;
+    group = larger;
+    return true;
+  }
+
+  // Chooses how a group is read, and notes which of its members move.
+  void examine(PlannedGroup& planned) {
+    const Trial trial(planned.spec, method_ != ReadMethod::kSyscall);
+    if (trial.error() != 0) return;
+    const Group& group = trial.group();
+    std::int64_t first[kMaxGroupSize + 1] = {};
+    std::int64_t second[kMaxGroupSize + 1] = {};
+    planned.user_access = group.read_by_pages(first);
+    planned.map_error = group.map_error();
+    if (planned.user_access && plan_.rdpmc_ns == 0) {
+      // A hypervisor may trap each rdpmc, which makes one read() for the whole group cheaper.
+      plan_.rdpmc_ns = least_ns([&] { group.read_by_pages(first); });
+      plan_.syscall_ns = least_ns([&] { group.read_by_syscall(first); });
+    }
+    planned.use_pages = planned.user_access &&
+                        (method_ == ReadMethod::kRdpmc || plan_.rdpmc_ns <= plan_.syscall_ns);
+
+    group.read_by_syscall(first);
+    unsigned member = 0;
+    for (unsigned e = 0; e < plan_.event_count; ++e) {
+      if ((planned.events >> e & 1) == 0) continue;
+      PlannedEvent& event = plan_.events[e];
+      event.moved = first[member] != 0;
+      if (event.event->encodings[0].type == PERF_TYPE_TRACEPOINT) {
+        event.own_count = INT64_MAX;
+        for (int attempt = 0; attempt < 4; ++attempt) {
+          group.read_by_syscall(first);
+          group.read_by_syscall(second);
+          event.own_count = std::min(event.own_count, second[member] - first[member]);
+        }
+        plan_.counts_own_reads = plan_.counts_own_reads || event.own_count != 0;
+      }
+      ++member;
+    }
+  }
+
+  void assign_slots() {
+    unsigned next = 0;
+    for (unsigned g = 0; g < plan_.group_count; ++g) {
+      PlannedGroup& group = plan_.groups[g];
+      group.first_slot = next;
+      group.first_handle = plan_.handle_count;
+      plan_.handle_count += group.spec.handle_count();
+      for (unsigned e = 0; e < plan_.event_count; ++e) {
+        if (plan_.events[e].group == g) plan_.events[e].slot = next++;
+      }
+      next = group.first_slot + group.spec.slot_count();
+    }
+    if (plan_.hardware_group_count > 0) plan_.enabled_slot = next++;
+
+    const Source fault_sources[] = {Source::kFaults, Source::kMinorFaults, Source::kMajorFaults};
+    for (unsigned kind = 0; kind < 3; ++kind) {
+      if (account(fault_sources[kind], next)) {
+        plan_.fault_slots[kind] = next++;
+        plan_.wants_faults = true;
+      }
+    }
+    plan_.clock_slot = next++;
+    plan_.switches_slot = next++;
+    plan_.slot_count = next;
+    plan_.wants_switches = account(Source::kSwitches, plan_.switches_slot);
+    // Scaling a multiplexed count takes the call's CPU time.
+    plan_.wants_clock =
+        account(Source::kThreadClock, plan_.clock_slot) || plan_.hardware_group_count > 0;
+  }
+
+  // Gives `slot` to the events of one source, and says whether there are any.
+  bool account(Source source, unsigned slot) {
+    const EventMask before = plan_.accounted;
+    for (unsigned e = 0; e < plan_.event_count; ++e) {
+      PlannedEvent& planned = plan_.events[e];
+      if (!planned.event->problem.ok() || planned.event->source != source) continue;
+      planned.error = source == Source::kThreadClock || has_usage_ ? 0 : EPERM;
+      if (planned.error != 0) continue;
+      planned.slot = slot;
+      plan_.accounted |= EventMask{1} << e;
+    }
+    return plan_.accounted != before;
+  }
+
+  Plan& plan_;
+  ReadMethod method_;
+  bool has_usage_ = false;
+};
+
+}  // namespace
+
+Plan::Plan(const std::vector<Event>& asked, ReadMethod method)
+    : event_count(static_cast<unsigned>(std::min<std::size_t>(asked.size(), kMaxEvents))) {
+  for (unsigned e = 0; e < event_count; ++e) events[e].event = &asked[e];
+  Planner(*this, method).run();
+}
+
+bool is_lasting(int error) {
+  return error == EACCES || error == EPERM || error == ENOSYS || error == ENOENT;
+}
+
+void keep_perf_warm() {
+  bool map_failed = false;
+  if (warm_event.page() == nullptr) open_dummy_event(warm_event, false, map_failed);
+}
+
+void forget_warmth() { warm_event = {}; }
+
+}  // namespace perfscope::kernel

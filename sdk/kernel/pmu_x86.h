@@ -1,0 +1,26 @@
+// Reading a hardware counter from user mode on x86-64.
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <cstdint>
+
+#include "sdk/base/compiler.h"
+
+namespace perfscope::kernel {
+
+inline constexpr const char* kUserAccessRemedy =
+    "write 1 to /sys/bus/event_source/devices/cpu/rdpmc";
+
+// Mapping the user page is all that it takes.
+inline void ask_for_user_access(perf_event_attr& /*attr*/) {}
+
+// `index` is the user page's. Fixed counters have bit 30 set in it.
+PERFSCOPE_ALWAYS_INLINE std::uint64_t read_pmu_counter(std::uint32_t index) {
+  std::uint64_t low = 0;
+  std::uint64_t high = 0;
+  asm volatile("rdpmc" : "=a"(low), "=d"(high) : "c"(index - 1) : "memory");
+  return high << 32 | low;
+}
+
+}  // namespace perfscope::kernel
