@@ -1,0 +1,83 @@
+// Scopes: the light header, for application code.
+//
+//   Reply handle(std::string_view request) {
+//     PERF_SCOPE("parse");         // Measures to the end of the block.
+//     PERF_BYTES(request.size());  // Optional: gives MB/s and cycles a byte.
+//     ...
+//   }
+//
+// Link the library and run: a report appears on stderr at exit.
+//
+// Everything here may be used on any thread and at any time, in allocators, signal handlers and
+// static destructors too. It never throws, calls malloc or changes errno. After a path's first call
+// on a thread it takes no lock. A scope must end on the thread that began it, innermost first;
+// one that does not is counted as `unbalanced` and otherwise ignored.
+//
+// -DPERFSCOPE_DISABLE compiles the macros to nothing, with their arguments unevaluated.
+// Each PERFSCOPE_X below is also spelt PERF_X, unless -DPERFSCOPE_NO_SHORT_MACROS is given.
+#ifndef PERFSCOPE_SCOPE_H_
+#define PERFSCOPE_SCOPE_H_
+
+#include <perfscope/internal/entry.h>
+#include <perfscope/internal/short_macros.h>
+
+#include <string_view>
+
+#ifndef PERFSCOPE_DISABLE
+
+// Measures to the end of the block. `name` is a string literal or another constant `const char*`.
+#define PERFSCOPE_SCOPE(name)                                                                  \
+  ::perfscope::internal::BlockScope PERFSCOPE_INTERNAL_VARIABLE(                               \
+      ::perfscope::internal::site_of([] {                                                      \
+        [[maybe_unused]] constexpr const char* if_this_varies_use_PERF_SCOPE_DYNAMIC = (name); \
+      }),                                                                                      \
+      (name))
+
+// The same, named after the enclosing function.
+#define PERFSCOPE_FUNCTION()                                     \
+  ::perfscope::internal::BlockScope PERFSCOPE_INTERNAL_VARIABLE( \
+      ::perfscope::internal::site_of([] {}), __func__)
+
+// The same, with any name that converts to std::string_view. The name is copied.
+#define PERFSCOPE_SCOPE_DYNAMIC(name) \
+  ::perfscope::internal::BlockScope PERFSCOPE_INTERNAL_VARIABLE { name }
+
+// Adds to the work done by the innermost open scope.
+#define PERFSCOPE_BYTES(n) ::perfscope::internal::add_bytes(static_cast<::std::uint64_t>(n))
+#define PERFSCOPE_ITEMS(n) ::perfscope::internal::add_items(static_cast<::std::uint64_t>(n))
+
+#else
+
+#define PERFSCOPE_INTERNAL_IGNORE(x) static_cast<void>(true ? 0 : (static_cast<void>(x), 0))
+#define PERFSCOPE_SCOPE(name) PERFSCOPE_INTERNAL_IGNORE(name)
+#define PERFSCOPE_FUNCTION() static_cast<void>(0)
+#define PERFSCOPE_SCOPE_DYNAMIC(name) PERFSCOPE_INTERNAL_IGNORE(name)
+#define PERFSCOPE_BYTES(n) PERFSCOPE_INTERNAL_IGNORE(n)
+#define PERFSCOPE_ITEMS(n) PERFSCOPE_INTERNAL_IGNORE(n)
+
+#endif  // PERFSCOPE_DISABLE
+
+namespace perfscope {
+
+// A region that is not a block. It ends at end(), or else at its destruction. The name is copied.
+class Scope {
+ public:
+  explicit Scope(std::string_view name) noexcept { internal::enter(token_, name, nullptr); }
+  Scope(Scope&& other) noexcept : token_(other.token_) { other.token_.node = 0; }
+  Scope(const Scope&) = delete;
+  Scope& operator=(const Scope&) = delete;
+  ~Scope() { end(); }
+
+  // A second call does nothing.
+  void end() noexcept {
+    if (token_.node != 0) internal::leave(token_);
+    token_.node = 0;
+  }
+
+ private:
+  internal::Token token_{};
+};
+
+}  // namespace perfscope
+
+#endif  // PERFSCOPE_SCOPE_H_

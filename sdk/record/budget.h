@@ -1,0 +1,77 @@
+// The budget: which calls have their counters read.
+//
+// A thread earns reading time at a fixed share of the clock, and can save up 5 ms of it. While it
+// has any, every call is read. When it runs out, each path gets a weight k: a call is read with
+// probability 1/k and booked k times. Since k depends only on earlier calls, the expected total is
+// the true total, whatever pattern the calls follow.
+//
+// The draw is made ahead as a geometric countdown, so an unread call pays one decrement. That
+// distribution has no memory: throwing a countdown away for a new one biases nothing.
+//
+// The weights give every busy path the same number of readings a second, so the hottest paths are
+// thinned most and rare ones not at all.
+#pragma once
+
+#include <cstdint>
+
+namespace perfscope::record {
+
+// One path's part, on one thread.
+struct Pace {
+  std::uint32_t weight = 1;
+  std::uint32_t drawn = 1;  // The countdown's first value.
+  std::uint32_t round = 0;  // The last round that it was counted as busy in.
+  float calls = 0;          // Recent calls and the ticks that they spanned, both decaying.
+  float ticks = 0;
+  std::uint64_t planned_at = 0;
+
+  // Has the next call read, and gives the countdown for that.
+  std::uint32_t read_next() { return weight = drawn = 1; }
+};
+
+class Budget {
+ public:
+  // `share` is infinite for no budget at all. `read_ticks` is a first guess at a reading's cost.
+  void start(double share, std::uint64_t read_ticks, std::uint64_t now, std::uint64_t seed);
+
+  bool is_off() const { return off_; }
+  bool has_thinned() const { return has_thinned_; }
+
+  // A call this long is worth a reading at any rate.
+  std::uint64_t long_ticks() const { return long_ticks_; }
+
+  // Pays for one call's readings, and gives what was charged. 0 ticks means "the usual".
+  std::uint64_t charge(std::uint64_t ticks, std::uint64_t now);
+
+  // Whether a path has slowed down so much that its countdown is far too long.
+  bool is_overdue(const Pace& pace, std::uint64_t now) const;
+
+  // Chooses a path's next weight after `calls` more calls, and gives its countdown.
+  std::uint32_t plan(Pace& pace, std::uint32_t calls, std::uint64_t now);
+
+ private:
+  void earn(std::uint64_t now);
+  double spacing(Pace& pace, std::uint64_t now);
+  std::uint32_t draw(std::uint32_t weight);
+
+  bool off_ = false;
+  bool thinning_ = false;
+  bool has_thinned_ = false;
+  double share_ = 0;
+  double credit_ = 0;  // These are in ticks.
+  double savings_limit_ = 0;
+  double usual_cost_ = 0;
+  double spacing_ = 0;  // Between two readings of one busy path.
+  std::uint64_t long_ticks_ = 0;
+  std::uint64_t earned_at_ = 0;
+
+  // Busy paths are counted in rounds, each a few spacings long.
+  std::uint32_t round_ = 0;
+  std::uint32_t busy_now_ = 0;
+  std::uint32_t busy_before_ = 0;
+  std::uint64_t round_start_ = 0;
+
+  std::uint64_t random_ = 0;
+};
+
+}  // namespace perfscope::record

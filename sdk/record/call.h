@@ -1,0 +1,95 @@
+// A call's beginning and end, once its node is known: the fast paths, inline, and the slow ones.
+// Each takes a claimed thread and releases it.
+#pragma once
+
+#include <cstdint>
+
+#include "sdk/base/clock.h"
+#include "sdk/base/compiler.h"
+#include "sdk/record/thread.h"
+
+namespace perfscope::record {
+
+// These read the counters, catch up after a switch, and do whatever else is rare.
+void begin_call_slow(Token& token, Thread& thread, Node& node) noexcept;
+void end_call_slow(Thread& thread, Node& node, std::uint64_t end) noexcept;
+
+PERFSCOPE_ALWAYS_INLINE void open_call(Token& token, Thread& thread, Node& node,
+                                       std::uint64_t start) {
+  node.start.set(start);
+  token.start = start;
+  thread.release(&node);
+}
+
+PERFSCOPE_ALWAYS_INLINE void begin_call(Token& token, Thread& thread, Node& node,
+                                        void* const* frame) {
+  token.node = reinterpret_cast<std::uintptr_t>(&node);
+  node.token = &token;
+  node.frame = frame;
+  node.return_address = *frame;
+  if (PERFSCOPE_UNLIKELY(--node.countdown == 0)) return begin_call_slow(token, thread, node);
+  // The clock comes first: a switch after the gate's test then lies within the call.
+  const std::uint64_t start = base::cpu_ticks();
+  if (PERFSCOPE_UNLIKELY(*thread.gate != thread.gate_seen)) {
+    return begin_call_slow(token, thread, node);
+  }
+  open_call(token, thread, node, start);
+}
+
+// Counts one call in `bucket`, which lies in `row`.
+PERFSCOPE_ALWAYS_INLINE void book_bucket(Node& node, Row& row, std::uint64_t bucket) {
+  node.pending_cell->set(node.pending_count);
+  Shared<std::uint64_t>& cell = row.counts[bucket % model::kBucketsPerRow];
+  const std::uint64_t count = cell.get() + 1;
+  node.pending_cell = &cell;
+  node.pending_count = count;
+  node.pending.publish(count << kPendingBucketBits | bucket);
+}
+
+// Adds a call's wall time to its node and takes it out of its parent's self time.
+PERFSCOPE_ALWAYS_INLINE void book_scope_time(Node& node, std::uint64_t ns) {
+  const std::uint64_t total = node.total_ns.get() + ns;
+  node.total_ns.set(total);
+  node.self_ns.set(total - node.children_ns);
+  node.parent->children_ns += ns;
+}
+
+// The same for a task. The call that it interrupted has lent it the thread for that time.
+PERFSCOPE_ALWAYS_INLINE void book_task_time(Thread& thread, Node& task, std::uint64_t ns) {
+  const std::uint64_t total = task.total_ns.get() + ns;
+  const std::uint64_t inner_ns = task.children_ns - (task.total_ns.get() - task.self_ns.get());
+  task.total_ns.set(total);
+  task.self_ns.set(total - task.children_ns);
+
+  Node& waiter = *task.parent;
+  Tally& lent = waiter.lent(thread.counters.plan().slot_count);
+  lent.open += static_cast<std::int64_t>(ns);
+  if (waiter.path == task.path) {  // Then the scopes in the task are the waiter's children.
+    waiter.children_ns += inner_ns;
+    lent.children += static_cast<std::int64_t>(inner_ns);
+  }
+  waiter.need(kCorrected);
+}
+
+template <bool kTask>
+PERFSCOPE_ALWAYS_INLINE void end_call(Thread& thread, Node& node, std::uint64_t start) {
+  const std::uint64_t end = base::cpu_ticks();
+  const std::uint64_t ticks = end - start;
+  if (PERFSCOPE_UNLIKELY(*thread.gate != thread.gate_seen || ticks >= node.limit.get())) {
+    return end_call_slow(thread, node, end);
+  }
+  const std::uint64_t ns = ticks * thread.clock_scale >> base::Clock::kScaleBits;
+  const std::uint64_t bucket = model::bucket_index(ns);
+  Row* row = node.near_rows[bucket / model::kBucketsPerRow].get();
+  if (PERFSCOPE_UNLIKELY(row == nullptr)) return end_call_slow(thread, node, end);
+  if (kTask) {
+    book_task_time(thread, node, ns);
+  } else {
+    book_scope_time(node, ns);
+  }
+  book_bucket(node, *row, bucket);
+  node.start.set(0);
+  thread.release(node.parent);
+}
+
+}  // namespace perfscope::record

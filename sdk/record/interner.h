@@ -1,0 +1,59 @@
+// Gives each distinct string of bytes a small number, for good. A forked child keeps the numbers.
+//
+// Looking up is lock-free. Adding takes a lock, and never calls malloc.
+#pragma once
+
+#include <pthread.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "sdk/base/arena.h"
+#include "sdk/base/compiler.h"
+
+namespace perfscope::record {
+
+class Interner {
+ public:
+  // What only adding needs. It belongs in memory that a fork wipes, so that a child never inherits
+  // it locked or half updated.
+  struct Writer {
+    pthread_mutex_t mutex;
+    base::Arena<base::AtFork::kKept> text;
+  };
+
+  // Reserves address space for `capacity` entries. On failure the table is always full.
+  void reserve(std::size_t capacity);
+
+  // Numbers start at 1, and 0 is "none".
+  std::uint32_t find(std::string_view text) const { return find(text, hash(text)); }
+
+  // Finds or adds. `tag` is kept with a new entry. Gives 0 if the table is full.
+  std::uint32_t add(Writer& writer, std::string_view text, std::uint32_t tag = 0);
+
+  bool is_full() const { return size_.get() >= capacity_; }
+  std::string_view text(std::uint32_t id) const { return {entries_[id].text, entries_[id].size}; }
+  std::uint32_t tag(std::uint32_t id) const { return entries_[id].tag; }
+
+ private:
+  struct Entry {
+    const char* text;
+    std::uint32_t size;
+    std::uint32_t hash;
+    std::uint32_t next;  // In the same bucket.
+    std::uint32_t tag;
+  };
+
+  static std::uint32_t hash(std::string_view text);
+  std::uint32_t find(std::string_view text, std::uint32_t hash) const;
+
+  // An entry never changes once a bucket has published its number.
+  Entry* entries_ = nullptr;
+  base::Shared<std::uint32_t>* buckets_ = nullptr;
+  std::uint32_t bucket_mask_ = 0;
+  std::uint32_t capacity_ = 0;
+  base::Shared<std::uint32_t> size_;
+};
+
+}  // namespace perfscope::record

@@ -1,0 +1,102 @@
+#include "sdk/record/process.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "sdk/base/clock.h"
+#include "sdk/base/text.h"
+
+namespace perfscope::record {
+namespace {
+
+constexpr std::size_t kMaxThreadNames = 4096;
+
+std::atomic<std::uint64_t> early_drops{0};
+
+std::string_view bytes_of(const PathStep& step) {
+  return {reinterpret_cast<const char*>(&step), sizeof step};
+}
+
+std::uint32_t first_overflow() { return static_cast<std::uint32_t>(tables.rules->max_paths); }
+
+bool is_silenced(std::string_view name) {
+  const auto matches_any = [&](const std::vector<std::string>& globs) {
+    return std::any_of(globs.begin(), globs.end(),
+                       [&](const std::string& glob) { return base::matches_glob(glob, name); });
+  };
+  const Rules& rules = *tables.rules;
+  return matches_any(rules.silence) || (!rules.keep.empty() && !matches_any(rules.keep));
+}
+
+// A scope is two readings of the clock, and about a quarter more.
+std::uint64_t estimate_scope_ns() {
+  constexpr std::uint64_t kScopes = 32;
+  std::uint64_t least = UINT64_MAX;
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    const std::uint64_t start = base::Clock::now();
+    std::uint64_t end = start;
+    for (std::uint64_t i = 0; i < 2 * kScopes; ++i) end = base::Clock::now();
+    least = std::min(least, end - start);
+  }
+  return std::max<std::uint64_t>(base::Clock::to_ns(least) * 5 / 4 / kScopes, 10);
+}
+
+}  // namespace
+
+Tables tables;
+Process* process = nullptr;
+std::atomic<std::uint32_t> mode{0};
+
+void count_drop(Drop cause) {
+  ++(process != nullptr ? process->drops[static_cast<std::size_t>(cause)] : early_drops);
+}
+
+std::uint64_t take_early_drops() { return early_drops.exchange(0); }
+
+void make_tables(const Rules& rules, const kernel::Plan& plan) {
+  tables.rules = &rules;
+  tables.plan = &plan;
+  tables.names.reserve(rules.max_paths);
+  tables.paths.reserve(rules.max_paths);
+  tables.overflows.reserve(rules.max_paths + 1);  // One under each path, and one at the top.
+  tables.thread_names.reserve(kMaxThreadNames);
+  tables.scope_ns = estimate_scope_ns();
+}
+
+std::uint32_t find_name(std::string_view name) {
+  if (name.size() > tables.rules->max_name_bytes) return kNameTooLong;
+  if (const std::uint32_t id = tables.names.find(name)) return id | tables.names.tag(id);
+  if (!tables.names.is_full()) return 0;
+  return is_silenced(name) ? kSilenced : kTooManyNames;
+}
+
+std::uint32_t add_name(std::string_view name) {
+  const std::uint32_t tag = is_silenced(name) ? kSilenced : 0;
+  const std::uint32_t key = tables.names.add(process->writer, name, tag) | tag;
+  return key != 0 ? key : kTooManyNames;
+}
+
+std::uint32_t add_path(PathStep step, std::uint32_t depth) {
+  if (step.name != kOverflowKey) return tables.paths.add(process->writer, bytes_of(step), depth);
+  const std::uint32_t id = tables.overflows.add(process->writer, bytes_of(step), depth);
+  return id != 0 ? first_overflow() + id : 0;
+}
+
+bool has_room_for_path(PathStep step) {
+  return !tables.paths.is_full() || tables.paths.find(bytes_of(step)) != 0;
+}
+
+PathStep path_step(std::uint32_t path) {
+  const std::string_view bytes =
+      is_overflow(path) ? tables.overflows.text(path - first_overflow()) : tables.paths.text(path);
+  PathStep step;
+  std::memcpy(&step, bytes.data(), sizeof step);
+  return step;
+}
+
+std::uint32_t path_depth(std::uint32_t path) {
+  if (path == 0) return 0;
+  return is_overflow(path) ? tables.overflows.tag(path - first_overflow()) : tables.paths.tag(path);
+}
+
+}  // namespace perfscope::record

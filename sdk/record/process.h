@@ -1,0 +1,102 @@
+// What all recording threads share.
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "sdk/kernel/plan.h"
+#include "sdk/model/dropped.h"
+#include "sdk/record/interner.h"
+
+namespace perfscope::record {
+
+struct Thread;
+
+using model::Drop;
+inline constexpr std::size_t kDropKinds = model::kDropCauses.size();
+
+// The settings that are fixed before the first scope.
+struct Rules {
+  double budget = 0;
+  std::size_t max_paths = 0;
+  std::size_t max_depth = 0;
+  std::size_t max_name_bytes = 0;
+  bool per_thread = false;
+  std::vector<std::string> keep;     // Globs. If there are any, a name must match one.
+  std::vector<std::string> silence;  // Globs that win over those.
+};
+
+// A name is known by a key: its number, which carries kSilenced if the filter rejects it. The
+// children of a node are found by key, so the other kinds of child have keys too.
+inline constexpr std::uint32_t kSilenced = 1U << 30;
+inline constexpr std::uint32_t kTaskKey = 1U << 31;  // Plus the number of the task's path.
+inline constexpr std::uint32_t kTooManyNames = kSilenced - 1;
+inline constexpr std::uint32_t kNameTooLong = kSilenced - 2;
+inline constexpr std::uint32_t kOverflowKey = kSilenced - 3;
+
+// Paths have numbers too, and 0 is the empty path.
+struct PathStep {
+  std::uint32_t parent = 0;
+  std::uint32_t name = 0;  // Or kOverflowKey.
+};
+
+// The part that a forked child inherits. It is written once, before any thread records.
+struct Tables {
+  const Rules* rules = nullptr;
+  const kernel::Plan* plan = nullptr;
+  Interner names;              // Tagged with kSilenced.
+  Interner paths;              // Of PathSteps, tagged with their depth.
+  Interner overflows;          // The same; their numbers follow max_paths.
+  Interner thread_names;       // Past its limit a thread's name is 0.
+  std::uint64_t scope_ns = 0;  // About what a scope costs, when nothing is read.
+};
+
+// The part that a fork wipes: all zeros is its initial state.
+struct Process {
+  std::atomic<std::uint64_t> start_ticks;        // 0 until recording starts.
+  std::atomic<std::uint64_t> drops[kDropKinds];  // Those with no thread state to go to.
+  Interner::Writer writer;
+
+  pthread_mutex_t registry;  // Guards the lists. Nothing allocates while it is held.
+  Thread* threads;           // All, whether in use or spare.
+  Thread* spare;
+
+  // Unbalanced calls that one side has reported and the other not yet. See repair.h.
+  std::atomic<std::uint64_t> orphans[256];
+};
+
+extern Tables tables;
+extern Process* process;  // Null until the library is loaded.
+
+// Whether scopes record. Any bit set means that they do not. Written by any thread; a scope that
+// sees an old value merely counts as having begun a little earlier.
+inline constexpr std::uint32_t kSwitchedOff = 1;
+inline constexpr std::uint32_t kStopped = 2;
+extern __attribute__((visibility("hidden"))) std::atomic<std::uint32_t> mode;
+
+void count_drop(Drop cause);
+
+// The calls dropped before `process` existed.
+std::uint64_t take_early_drops();
+
+// Sets up `tables`. The arguments must live for ever.
+void make_tables(const Rules& rules, const kernel::Plan& plan);
+
+// The key of a name if it has one already, else 0.
+std::uint32_t find_name(std::string_view name);
+std::uint32_t add_name(std::string_view name);
+
+// The number of a path, or 0 if there are too many.
+std::uint32_t add_path(PathStep step, std::uint32_t depth);
+bool has_room_for_path(PathStep step);
+PathStep path_step(std::uint32_t path);
+std::uint32_t path_depth(std::uint32_t path);
+inline bool is_overflow(std::uint32_t path) { return path > tables.rules->max_paths; }
+
+}  // namespace perfscope::record

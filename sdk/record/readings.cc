@@ -1,0 +1,80 @@
+#include "sdk/record/readings.h"
+
+#include "sdk/base/clock.h"
+
+namespace perfscope::record {
+namespace {
+
+using base::Clock;
+
+bool is_any_reading(const Node& innermost) {
+  for (const Node* node = &innermost; !node->is_root(); node = node->parent) {
+    if ((node->needs & kReading) != 0) return true;
+  }
+  return false;
+}
+
+void add_overhead(Thread& thread, std::uint64_t start) {
+  // Beyond this, the thread was not running or the clock has jumped.
+  constexpr std::uint64_t kLongestNs = 1'000'000;
+  const std::uint64_t ticks = Clock::now() - start;
+  if (Clock::to_ns(ticks) < kLongestNs) thread.overhead_ticks.add(ticks);
+}
+
+}  // namespace
+
+void note_shortfall(Thread& thread, kernel::ThreadCounters::Shortfall shortfall) {
+  if (shortfall.descriptors) thread.drop(Drop::kDescriptors);
+  if (shortfall.pages) thread.drop(Drop::kLockedPages);
+}
+
+void recover_counters(Thread& thread, Node& innermost) {
+  for (Node* node = &innermost; !node->is_root(); node = node->parent) {
+    if ((node->needs & kReading) != 0) node->needs ^= kReading | kUnreadable;
+  }
+  ++thread.reopenings;
+  note_shortfall(thread, thread.counters.reopen_groups());
+  choose_variety(thread, &innermost);
+}
+
+std::uint64_t catch_up(Thread& thread, Node& innermost) {
+  const kernel::Absence absence = thread.counters.gate().catch_up();
+  thread.aim_gate();
+  thread.off_cpu_ns += absence.off_cpu_ns;
+  thread.switches += absence.switches;
+  const kernel::Plan& plan = thread.counters.plan();
+  innermost.tallies()[plan.clock_slot].open += absence.off_cpu_ns;
+  innermost.tallies()[plan.switches_slot].open += absence.switches;
+  innermost.need(kCorrected);
+  add_overhead(thread, absence.ticks);
+  return absence.ticks;
+}
+
+void exclude(Thread& thread, Node& innermost, const std::int64_t* deltas, std::int64_t weight) {
+  const unsigned slots = thread.counters.slots();
+  for (Node* node = &innermost; !node->is_root(); node = node->parent) {
+    if ((node->needs & kReading) == 0) continue;
+    for (unsigned slot = 0; slot < slots; ++slot)
+      node->tallies()[slot].open += weight * deltas[slot];
+  }
+}
+
+OneTimeWork::OneTimeWork(Thread& thread, Node& innermost)
+    : thread_(thread), innermost_(innermost), start_(Clock::now()) {
+  reading_ =
+      (thread.meters != 0 || is_any_reading(innermost)) && thread.counters.read_after(before_);
+}
+
+OneTimeWork::~OneTimeWork() {
+  add_overhead(thread_, start_);
+  Reading deltas;
+  if (!reading_ || !thread_.counters.read_before(deltas)) return;
+  const unsigned clock_slot = thread_.counters.plan().clock_slot;
+  for (unsigned slot = 0; slot < thread_.counters.slots(); ++slot) {
+    deltas[slot] = slot < clock_slot ? deltas[slot] - before_[slot] : 0;
+    thread_.one_time[slot] += deltas[slot];
+  }
+  exclude(thread_, innermost_, deltas, 1);
+}
+
+}  // namespace perfscope::record

@@ -1,0 +1,21 @@
+// The list of thread states. Only the collector, one at a time, may call the last two functions:
+// since it alone frees states, those that it has listed stay valid with no lock held.
+#pragma once
+
+#include <vector>
+
+#include "sdk/record/thread.h"
+
+namespace perfscope::record {
+
+// A spare state or a new one; null for want of memory.
+Thread* take_thread_state();
+void return_thread_state(Thread& thread);
+
+std::vector<Thread*> list_thread_states();
+
+// Takes the spare states beyond a few off the lists, chained by `next_spare`. The caller harvests
+// each one last time, then releases its arena.
+Thread* unlist_surplus_states();
+
+}  // namespace perfscope::record

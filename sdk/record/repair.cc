@@ -1,0 +1,136 @@
+#include "sdk/record/repair.h"
+
+#include <pthread.h>
+
+#include <iterator>
+
+#include "sdk/base/system.h"
+
+namespace perfscope::record {
+namespace {
+
+std::uint64_t orphan_key(std::uintptr_t node, std::uint64_t start) {
+  return (node * 0x9e3779b97f4a7c15 + start) * 0x9e3779b97f4a7c15 | 1;
+}
+
+std::atomic<std::uint64_t>& orphan_place(std::uint64_t key) {
+  return process->orphans[(key >> 56) % std::size(process->orphans)];
+}
+
+// Whether this is the first of the call's two possible reports.
+bool is_news(std::uintptr_t node, std::uint64_t start) {
+  const std::uint64_t key = orphan_key(node, start);
+  if (orphan_place(key).exchange(key) != key) return true;
+  orphan_place(key) = 0;
+  return false;
+}
+
+std::uintptr_t address(const volatile void* pointer) {
+  return reinterpret_cast<std::uintptr_t>(pointer);
+}
+
+// Looks at the stack frames of open calls, any of which may have been freed with its fibre.
+class FrameInspector {
+ public:
+  FrameInspector(const Thread& thread, const Token& token, void* const* frame)
+      : token_(token), here_(address(frame != &kNoFrame ? frame : __builtin_frame_address(0))) {
+    // A thread's control block tops its stack. The main thread's stack is above everything.
+    const bool is_main = base::system_call(SYS_getpid) == thread.tid;
+    stack_top_ = is_main ? UINTPTR_MAX : static_cast<std::uintptr_t>(pthread_self());
+    known_page_ = here_ / kPage;
+  }
+
+  __attribute__((no_sanitize("address", "thread"))) bool is_dead(const Node& node) {
+    if (is_orphan(node, node.start.get())) return true;
+    if (node.frame == &kNoFrame) return false;
+    if (node.token == &token_) return true;  // Two live tokens never share an address.
+    const std::uintptr_t frame = address(node.frame);
+    if (frame < here_ && here_ < stack_top_ && here_ - frame < kNearby) return true;
+    return !is_readable(frame) || *node.frame != node.return_address ||
+           !is_readable(address(&node.token->start)) || node.token->start != node.start.get();
+  }
+
+ private:
+  static constexpr std::uintptr_t kPage = 4096;
+  static constexpr std::uintptr_t kNearby = 8 << 20;
+
+  // The kernel copies a signal set in before it sees that the request is invalid.
+  bool is_readable(std::uintptr_t word) {
+    if (word / kPage == known_page_) return true;
+    if (base::system_call(SYS_rt_sigprocmask, -1, word, nullptr, 8) == -EFAULT) return false;
+    known_page_ = word / kPage;
+    return true;
+  }
+
+  const Token& token_;
+  std::uintptr_t here_;
+  std::uintptr_t stack_top_;
+  std::uintptr_t known_page_;
+};
+
+// The part of a tally's `children` that came during the open call goes to `heir`.
+void hand_on_children(Tally& tally, Tally& heir) {
+  const std::int64_t settled = tally.total.get() - tally.self.get();
+  heir.children += tally.children - settled;
+  tally.children = settled;
+}
+
+}  // namespace
+
+void* const kNoFrame = nullptr;
+
+Node* abandon(Thread& thread, Node& node, Drop cause) {
+  const std::uint64_t start = node.start.get();
+  if (cause != Drop::kUnbalanced || is_news(address(&node), start)) thread.drop(cause);
+  for (Work& work : node.work) {
+    if (work.call.get() == start) work.total.publish(work.settled.get());
+  }
+
+  // The parent takes over the call's children and corrections, so that all is still counted once.
+  Node& heir = node.kind == NodeKind::kTask ? *thread.variety->root : *node.parent;
+  const std::uint64_t settled_ns = node.total_ns.get() - node.self_ns.get();
+  heir.children_ns += node.children_ns - settled_ns;
+  node.children_ns = settled_ns;
+  for (unsigned slot = 0; slot <= thread.counters.plan().slot_count; ++slot) {
+    Tally& tally = node.tallies()[slot];
+    hand_on_children(tally, heir.tallies()[slot]);
+    if (slot >= thread.counters.slots()) node.parent->tallies()[slot].open += tally.open;
+    tally.open = 0;
+  }
+  node.parent->need(kCorrected | kChildRead);
+
+  if (node.countdown == 0) node.countdown = node.pace.read_next();
+  node.needs = 0;
+  node.start.publish(0);
+  return node.parent->is_root() ? thread.variety->root : node.parent;
+}
+
+Node* abandon_dead_calls(Thread& thread, Node& innermost, const Token& token, void* const* frame) {
+  if (innermost.is_root()) return &innermost;
+  FrameInspector inspector(thread, token, frame);
+  const Node* outermost_dead = nullptr;
+  for (const Node* node = &innermost; !node->is_root(); node = node->parent) {
+    if (inspector.is_dead(*node)) outermost_dead = node;
+  }
+  Node* node = &innermost;
+  while (outermost_dead != nullptr) {
+    if (node == outermost_dead) outermost_dead = nullptr;
+    node = abandon(thread, *node, Drop::kUnbalanced);
+  }
+  return node;
+}
+
+void report_stray(const Token& token) {
+  // A call that began before a fork is the parent's business.
+  const std::uint64_t started = process->start_ticks;
+  if (started != 0 && token.start >= started && is_news(token.node, token.start)) {
+    count_drop(Drop::kUnbalanced);
+  }
+}
+
+bool is_orphan(const Node& node, std::uint64_t start) {
+  const std::uint64_t key = orphan_key(address(&node), start);
+  return orphan_place(key).load(std::memory_order_relaxed) == key;
+}
+
+}  // namespace perfscope::record

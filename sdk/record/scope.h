@@ -1,0 +1,81 @@
+// From a name to a node and back: entering and leaving scopes and tasks on an attached thread.
+//
+// A token's `node` is a Node's address. Its low bits mark the calls that are not plain scopes, so
+// that the fast exit's one comparison with `current` fails for them.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "sdk/base/compiler.h"
+#include "sdk/record/call.h"
+#include "sdk/record/repair.h"
+#include "sdk/record/thread.h"
+
+namespace perfscope::record {
+
+using internal::Site;
+
+inline constexpr std::uintptr_t kMutedTag = 1;   // Not recorded. `start` is the old `muted_call`.
+inline constexpr std::uintptr_t kNestedTag = 2;  // Inside an overflow call of that node.
+inline constexpr std::uintptr_t kTaskTag = 3;
+inline constexpr std::uintptr_t kTagMask = 3;
+
+// These take a claimed thread, whose `current` was `parent`, and release it.
+void enter_site_slow(Token& token, Site& site, const char* name, void* const* frame,
+                     Node& parent) noexcept;
+void enter_named(Token& token, std::string_view name, void* const* frame, Node& parent) noexcept;
+void enter_task(Token& token, std::uint32_t path, void* const* frame, Node& parent) noexcept;
+
+// Like enter_named, but the call is read whatever the budget says, and no filter applies.
+void enter_exact(Token& token, std::string_view name, Node& parent) noexcept;
+
+void leave_slow(Token& token) noexcept;
+
+// A scope that is not recorded still shields the one around it from its PERF_BYTES.
+PERFSCOPE_ALWAYS_INLINE void enter_muted(Token& token, Node* parent) {
+  if (parent == nullptr || parent->is_root()) {
+    token.node = 0;
+    return;
+  }
+  token = {reinterpret_cast<std::uintptr_t>(parent) | kMutedTag, parent->muted_call};
+  parent->muted_call = parent->start.get();
+}
+
+PERFSCOPE_ALWAYS_INLINE void enter_site(Token& token, Site& site, const char* name,
+                                        void* const* frame, Thread& thread, Node& parent) {
+  // Relaxed: a key that matches a child is right by itself, and the slow path loads it again.
+  const std::uint32_t key = __atomic_load_n(&site.name, __ATOMIC_RELAXED);
+  Node& node = *parent.children[key & parent.child_mask];
+  if (PERFSCOPE_UNLIKELY(node.key != key)) return enter_site_slow(token, site, name, frame, parent);
+  begin_call(token, thread, node, frame);
+}
+
+PERFSCOPE_ALWAYS_INLINE void leave(Token& token) {
+  Thread& thread = *this_thread;
+  Node* node = thread.current;
+  const std::uint64_t start = token.start;
+  // The node is looked at only once it is known to be this thread's.
+  if (PERFSCOPE_UNLIKELY(reinterpret_cast<std::uintptr_t>(node) != token.node ||
+                         node->start.get() != start)) {
+    return leave_slow(token);
+  }
+  thread.claim();
+  end_call<false>(thread, *node, start);
+}
+
+// Adds to the innermost call's bytes (0) or items (1).
+PERFSCOPE_ALWAYS_INLINE void add_work(unsigned kind, std::uint64_t amount) {
+  Node* node = this_thread->current;
+  if (node == nullptr) return;
+  const std::uint64_t call = node->start.get();
+  if (node->muted_call == call) return;  // At a root both are 0.
+  Work& work = node->work[kind];
+  if (work.call.get() != call) {
+    work.settled.publish(work.total.get());
+    work.call.publish(call);
+  }
+  work.total.publish(work.total.get() + amount);
+}
+
+}  // namespace perfscope::record

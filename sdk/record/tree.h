@@ -1,0 +1,24 @@
+// Finding and making the nodes of a thread's tree. All of this runs with the thread claimed, and
+// gives null for want of memory.
+#pragma once
+
+#include <cstdint>
+
+#include "sdk/record/thread.h"
+
+namespace perfscope::record {
+
+Node* make_root(Thread& thread, const Variety& variety);
+
+// The child with this key, or null.
+Node* find_child(const Node& parent, std::uint32_t key);
+
+// Makes a child for path number `path`.
+Node* make_child(Thread& thread, Node& parent, std::uint32_t key, std::uint32_t path);
+
+// Makes one more task node for the same path.
+Node* make_twin(Thread& thread, Node& task);
+
+Row* make_row(Thread& thread, Node& node, unsigned index);
+
+}  // namespace perfscope::record
