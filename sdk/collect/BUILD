@@ -1,0 +1,17 @@
+load("//bazel:rules.bzl", "perfscope_layer")
+
+perfscope_layer(
+    name = "collect",
+    visibility = [
+        "//sdk/runtime:__pkg__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//:headers",
+        "//sdk/base",
+        "//sdk/kernel",
+        "//sdk/model",
+        "//sdk/record",
+        "@fmt",
+    ],
+)

@@ -1,0 +1,74 @@
+#include "sdk/collect/collector.h"
+
+#include <algorithm>
+
+#include "sdk/base/clock.h"
+#include "sdk/collect/identity.h"
+#include "sdk/model/merge.h"
+#include "sdk/record/registry.h"
+
+namespace perfscope::collect {
+
+using base::Clock;
+using model::Drop;
+
+Collector::Collector() : header_(identify_process()), ledger_(*record::tables.plan) {
+  header_.start_unix_ns = Moment::now().unix_ns_at(record::process->start_ticks);
+}
+
+void Collector::harvest_all(const Moment& now) {
+  ledger_.forget_open_calls();
+  for (record::Thread* thread = record::unlist_surplus_states(); thread != nullptr;) {
+    harvest(*thread, now, ledger_, extras_);
+    record::Thread* next = thread->next_spare;
+    thread->arena.release();
+    thread = next;
+  }
+  for (record::Thread* thread : record::list_thread_states())
+    harvest(*thread, now, ledger_, extras_);
+  for (std::size_t kind = 0; kind < record::kDropKinds; ++kind) {
+    extras_.drops[kind] += record::process->drops[kind].exchange(0);
+  }
+}
+
+Snapshot Collector::write(bool close) {
+  const std::uint64_t cpu_before = base::kernel_ns(CLOCK_THREAD_CPUTIME_ID);
+  Clock::check();
+  if (const std::uint64_t ns = base::kernel_ns(CLOCK_MONOTONIC);
+      ns - clock_checked_ns_ > 1'000'000'000) {
+    clock_checked_ns_ = ns;
+    Clock::check_source();
+  }
+  const Moment now = Moment::now();
+  harvest_all(now);
+
+  Snapshot interval = header_;
+  interval.end_unix_ns = std::max(now.unix_ns, interval.start_unix_ns);
+  ledger_.write(interval, close);
+  model::normalize(interval);
+  for (std::size_t kind = 0; kind < record::kDropKinds; ++kind) {
+    const auto cause = static_cast<Drop>(kind);
+    if (extras_.drops[kind] != 0 || cause == Drop::kPaths || cause == Drop::kUnbalanced) {
+      interval.dropped.emplace(model::cause_of(cause).key, extras_.drops[kind]);
+    }
+  }
+  interval.overhead_ns = extras_.overhead_ns;
+  if (close) {
+    extras_ = {};
+    ++header_.seq;
+    header_.start_unix_ns = interval.end_unix_ns;
+    model::append_interval(closed_, interval);
+  }
+  add_overhead(base::kernel_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before);
+  return interval;
+}
+
+Snapshot Collector::totals() {
+  Snapshot open = open_interval();
+  if (header_.seq == 0) return open;
+  Snapshot sum = closed_;
+  model::append_interval(sum, open);
+  return sum;
+}
+
+}  // namespace perfscope::collect

@@ -1,0 +1,41 @@
+// Turns what the threads have recorded into snapshots. One caller at a time, once recording
+// started.
+#pragma once
+
+#include <perfscope/snapshot.h>
+
+#include <cstdint>
+
+#include "sdk/collect/harvest.h"
+#include "sdk/collect/ledger.h"
+
+namespace perfscope::collect {
+
+class Collector {
+ public:
+  Collector();
+
+  // Ends the open interval and starts the next.
+  Snapshot close_interval() { return write(true); }
+
+  // The open interval so far, which stays open.
+  Snapshot open_interval() { return write(false); }
+
+  // Every interval so far, the open one included.
+  Snapshot totals();
+
+  // Counts CPU time that the library has spent elsewhere.
+  void add_overhead(std::uint64_t ns) { extras_.overhead_ns += ns; }
+
+ private:
+  void harvest_all(const Moment& now);
+  Snapshot write(bool close);
+
+  Snapshot header_;  // The identity, and the open interval's number and start.
+  Snapshot closed_;  // The sum of the closed intervals.
+  Ledger ledger_;
+  Extras extras_;
+  std::uint64_t clock_checked_ns_ = 0;
+};
+
+}  // namespace perfscope::collect

@@ -1,0 +1,30 @@
+// Taking what a live thread has recorded since the last time, without stopping it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "sdk/collect/ledger.h"
+#include "sdk/record/thread.h"
+
+namespace perfscope::collect {
+
+// What belongs to no path.
+struct Extras {
+  std::uint64_t overhead_ns = 0;
+  std::array<std::uint64_t, record::kDropKinds> drops{};
+};
+
+// One moment on both clocks.
+struct Moment {
+  std::uint64_t ticks = 0;
+  std::uint64_t unix_ns = 0;
+
+  static Moment now();
+  std::uint64_t unix_ns_at(std::uint64_t other_ticks) const;
+};
+
+// One caller at a time.
+void harvest(record::Thread& thread, const Moment& now, Ledger& ledger, Extras& extras);
+
+}  // namespace perfscope::collect

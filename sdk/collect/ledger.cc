@@ -1,0 +1,198 @@
+#include "sdk/collect/ledger.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "sdk/kernel/diagnosis.h"
+#include "sdk/model/histogram.h"
+#include "sdk/model/merge.h"
+#include "sdk/record/process.h"
+
+namespace perfscope::collect {
+namespace {
+
+// Takes what lies between 0 and `most` out of `sum`.
+std::uint64_t take(std::int64_t& sum, std::int64_t most = INT64_MAX) {
+  const std::int64_t taken = std::clamp<std::int64_t>(sum, 0, most);
+  sum -= taken;
+  return static_cast<std::uint64_t>(taken);
+}
+
+// A count that was on the PMU for only part of its time, scaled to the whole.
+std::int64_t scaled(std::int64_t count, std::int64_t enabled_ns, std::int64_t lost_ns) {
+  if (lost_ns <= 0 || lost_ns >= enabled_ns) return count;
+  const double whole = static_cast<double>(count) * static_cast<double>(enabled_ns) /
+                       static_cast<double>(enabled_ns - lost_ns);
+  return static_cast<std::int64_t>(std::clamp(whole, -9e18, 9e18));
+}
+
+Counter take_counter(EventSums& sums) {
+  Counter counter;
+  counter.eligible = std::exchange(sums.eligible, 0);
+  counter.tasks = std::exchange(sums.tasks, 0);
+  const std::uint64_t measured = std::exchange(sums.measured, 0);
+  const std::uint64_t tasks_measured = std::exchange(sums.tasks_measured, 0);
+  // Time that it spent wholly off the PMU is carried over, to be scaled by a later count.
+  if (sums.enabled_ns > 0 && sums.lost_ns >= sums.enabled_ns) return counter;
+
+  const std::int64_t total = scaled(sums.total, sums.enabled_ns, sums.lost_ns);
+  const std::int64_t children =
+      scaled(sums.total - sums.self, sums.enabled_ns - sums.self_enabled_ns,
+             sums.lost_ns - sums.self_lost_ns);
+  if (measured + tasks_measured == 0) {
+    // No total can be shown, but children that were read have lowered `self`.
+    counter.self = sums.total == 0 ? -children : sums.self;
+    sums.self = sums.self_enabled_ns = sums.self_lost_ns = 0;
+    return counter;
+  }
+  counter.measured = std::min(measured, counter.eligible);
+  counter.tasks_measured = std::min(tasks_measured, counter.tasks);
+  counter.enabled_ns = static_cast<std::uint64_t>(std::max<std::int64_t>(sums.enabled_ns, 0));
+  counter.running_ns =
+      counter.enabled_ns - take(sums.lost_ns, static_cast<std::int64_t>(counter.enabled_ns));
+  std::int64_t propagated =
+      scaled(sums.propagated, sums.enabled_ns,
+             static_cast<std::int64_t>(counter.enabled_ns - counter.running_ns));
+  sums = {};
+  sums.total = total;
+  counter.total = take(sums.total);
+  sums.self = sums.total;
+  counter.self = total - children - sums.self;
+  counter.propagated = take(propagated, static_cast<std::int64_t>(*counter.total));
+  return counter;
+}
+
+// The extremes are exact where a call was recorded for them, and else true to their bucket.
+void set_extremes(Stats& stats, std::uint64_t shortest_long_ns) {
+  WallTime& wall = stats.wall_ns;
+  const std::uint64_t lowest = wall.histogram.front().lower_ns;
+  const std::uint64_t highest = wall.histogram.back().lower_ns;
+  // A call that ended during a harvest may have left its record in the wrong interval.
+  if (stats.slowest && model::bucket_floor(stats.slowest->wall_ns) != highest)
+    stats.slowest.reset();
+  wall.max = stats.slowest ? stats.slowest->wall_ns
+                           : std::clamp(wall.total, highest, model::bucket_ceiling(highest));
+  if (stats.calls == 1) {
+    wall.min = wall.max;
+  } else {
+    wall.min = model::bucket_floor(shortest_long_ns) == lowest
+                   ? std::min(shortest_long_ns, wall.max)
+                   : lowest;
+  }
+}
+
+bool is_settled(const Account& account) {
+  const auto is_zero = [](const EventSums& sums) {
+    return sums.total == 0 && sums.self == 0 && sums.enabled_ns == 0;
+  };
+  return account.total_ns == 0 && account.self_ns == 0 && account.lent_ns == 0 &&
+         std::all_of(account.events.begin(), account.events.end(), is_zero);
+}
+
+}  // namespace
+
+Path names_of(std::uint32_t path) {
+  Path names(record::path_depth(path));
+  for (auto name = names.rbegin(); name != names.rend(); ++name) {
+    const record::PathStep step = record::path_step(path);
+    *name = step.name == record::kOverflowKey ? model::kOverflowName
+                                              : record::tables.names.text(step.name);
+    path = step.parent;
+  }
+  return names;
+}
+
+std::string thread_name_of(std::uint32_t number) {
+  return std::string(number != 0 ? record::tables.thread_names.text(number) : model::kOverflowName);
+}
+
+Ledger::Ledger(const kernel::Plan& plan) : plan_(plan) {
+  for (unsigned e = 0; e < plan.event_count; ++e) {
+    if (plan.events[e].moved || !plan.events[e].event->hardware) note_moved(e);
+  }
+}
+
+Account& Ledger::account(std::uint32_t path, std::uint32_t thread_name) {
+  Account& account = accounts_[std::uint64_t{thread_name} << 32 | path];
+  account.events.resize(plan_.event_count);
+  account.active = true;
+  return account;
+}
+
+void Ledger::forget_open_calls() {
+  for (auto& [key, account] : accounts_) account.open = account.oldest_open_ns = 0;
+}
+
+// Takes an account's sums out of it.
+Stats Ledger::stats_of(Account& account) {
+  Stats stats;
+  stats.calls = std::exchange(account.calls, 0);
+  stats.open = account.open;
+  stats.oldest_open_ns = account.oldest_open_ns;
+  stats.bytes = std::exchange(account.work[0], 0);
+  stats.items = std::exchange(account.work[1], 0);
+  stats.wall_ns.total = take(account.total_ns);
+  stats.wall_ns.self = take(account.self_ns, static_cast<std::int64_t>(stats.wall_ns.total));
+  stats.lent_ns = take(account.lent_ns, static_cast<std::int64_t>(stats.wall_ns.total));
+  stats.wall_ns.histogram = std::exchange(account.histogram, {});
+  stats.slowest = std::exchange(account.slowest, std::nullopt);
+  if (stats.calls > 0) {
+    set_extremes(stats, std::exchange(account.shortest_long_ns, 0));
+  } else {
+    stats.slowest.reset();
+  }
+
+  for (unsigned e = 0; e < plan_.event_count; ++e) {
+    EventSums& sums = account.events[e];
+    if (sums.eligible + sums.tasks == 0) continue;
+    const kernel::EventMask bit = kernel::EventMask{1} << e;
+    if (sums.enabled_ns > 0) (sums.lost_ns < sums.enabled_ns ? scheduled_ : starved_) |= bit;
+    const std::string& name = plan_.events[e].event->name;
+    if ((moved_ & bit) != 0) {
+      stats.counters.emplace(name, take_counter(sums));
+    } else {
+      sums = {};
+      if (stats.slowest) stats.slowest->counters.erase(name);
+    }
+  }
+  account.active = false;
+  return stats;
+}
+
+EventStatus Ledger::status_of(unsigned event) const {
+  EventStatus status = kernel::describe_event(plan_, event);
+  const kernel::EventMask bit = kernel::EventMask{1} << event;
+  if (!status.available || (moved_ & bit) != 0) return status;
+  if ((starved_ & ~scheduled_ & bit) != 0) {
+    return {false, "", "it has not yet had a turn on the PMU, whose counters are taken",
+            "ask for fewer events, stop other profilers, or run `sysctl kernel.nmi_watchdog=0`"};
+  }
+  if ((scheduled_ & bit) == 0) return status;
+  return {false, "", "it opens but has stayed at 0, as an event does that a hypervisor leaves out",
+          "check it with `perf stat`; it will be shown once it counts anything"};
+}
+
+void Ledger::write(Snapshot& snapshot, bool close) {
+  snapshot.scopes.reserve(accounts_.size());
+  for (auto entry = accounts_.begin(); entry != accounts_.end();) {
+    Account copy;
+    Account& account = close ? entry->second : (copy = entry->second);
+    if (account.active) {
+      const auto path = static_cast<std::uint32_t>(entry->first);
+      ScopeRow& row = snapshot.scopes.emplace_back();
+      static_cast<Stats&>(row) = stats_of(account);
+      row.path = names_of(path);
+      row.kind = record::is_overflow(path) ? ScopeKind::kOverflow : ScopeKind::kScope;
+      if (record::tables.rules->per_thread) {
+        row.threads.push_back(
+            {row, thread_name_of(static_cast<std::uint32_t>(entry->first >> 32))});
+      }
+    }
+    entry = close && is_settled(account) ? accounts_.erase(entry) : std::next(entry);
+  }
+  for (unsigned e = 0; e < plan_.event_count; ++e) {
+    snapshot.events[plan_.events[e].event->name] = status_of(e);
+  }
+}
+
+}  // namespace perfscope::collect
