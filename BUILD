@@ -1,6 +1,44 @@
+package(default_visibility = ["//visibility:public"])
+
+INTEGRATIONS = [
+    "include/perfscope/benchmark.h",
+    "include/perfscope/tbb.h",
+]
+
+cc_library(
+    name = "perfscope",
+    deps = [
+        ":headers",
+        "//sdk/runtime",
+    ],
+)
+
+cc_library(
+    name = "tbb",
+    hdrs = ["include/perfscope/tbb.h"],
+    strip_include_prefix = "include",
+    deps = [
+        ":perfscope",
+        "@onetbb//:tbb",
+    ],
+)
+
+cc_library(
+    name = "benchmark",
+    hdrs = ["include/perfscope/benchmark.h"],
+    strip_include_prefix = "include",
+    deps = [
+        ":perfscope",
+        "@google_benchmark//:benchmark",
+    ],
+)
+
 cc_library(
     name = "headers",
-    hdrs = glob(["include/perfscope/**/*.h"]),
+    hdrs = glob(
+        ["include/perfscope/**/*.h"],
+        exclude = INTEGRATIONS,
+    ),
     strip_include_prefix = "include",
     visibility = ["//:__subpackages__"],
 )

@@ -1,0 +1,19 @@
+load("//bazel:rules.bzl", "perfscope_layer")
+
+perfscope_layer(
+    name = "runtime",
+    visibility = [
+        "//:__pkg__",
+        "//tests:__subpackages__",
+    ],
+    deps = [
+        "//:headers",
+        "//sdk/base",
+        "//sdk/collect",
+        "//sdk/kernel",
+        "//sdk/model",
+        "//sdk/record",
+        "//sdk/sinks",
+        "@fmt",
+    ],
+)

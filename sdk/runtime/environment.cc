@@ -1,0 +1,199 @@
+#include "sdk/runtime/environment.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+
+#include "sdk/base/text.h"
+#include "sdk/kernel/event.h"
+#include "sdk/runtime/settings.h"
+
+namespace perfscope::runtime {
+namespace {
+
+using base::quote;
+
+template <typename Visit>
+void for_each_entry(Visit visit) {
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    if (base::starts_with(text, "PERFSCOPE=") || base::starts_with(text, "PERFSCOPE_")) visit(text);
+  }
+}
+
+// A number such as "1.5" and the lower-case unit after it. strtod would depend on the locale.
+struct Quantity {
+  double number = 0;
+  std::string unit;
+};
+
+std::optional<Quantity> parse_quantity(std::string_view text) {
+  const std::size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
+  const auto [whole, after] = base::cut(text.substr(0, end), '.');
+  const std::string_view fraction = after.value_or("");
+  const auto digits = base::parse_unsigned(std::string(whole).append(fraction), 10);
+  if (!digits) return std::nullopt;
+  double divisor = 1;
+  for (std::size_t i = 0; i < fraction.size(); ++i) divisor *= 10;
+  return Quantity{static_cast<double>(*digits) / divisor,
+                  base::lower(base::trim(text.substr(end)))};
+}
+
+// Parses the value of one variable.
+class Value {
+ public:
+  Value(std::string_view name, std::string_view text, std::vector<Status>& problems)
+      : name_(name), text_(text), problems_(problems) {}
+
+  std::vector<std::string> list() const { return base::split(text_, ','); }
+  std::vector<std::string> events() const { return kernel::split_events(text_); }
+
+  // The index of the value among `words`.
+  std::optional<std::size_t> keyword(const std::vector<std::string>& words) {
+    const auto found = std::find(words.begin(), words.end(), base::lower(text_));
+    if (found != words.end()) return found - words.begin();
+    return reject(text_, "is not understood", base::suggest(text_, words));
+  }
+
+  std::optional<bool> boolean() {
+    const auto index = keyword({"off", "on", "false", "true", "no", "yes", "0", "1"});
+    return index ? std::optional<bool>(*index % 2 == 1) : std::nullopt;
+  }
+
+  std::optional<ReadMethod> read_method() {
+    const auto index = keyword({"auto", "rdpmc", "syscall"});
+    return index ? std::optional(static_cast<ReadMethod>(*index)) : std::nullopt;
+  }
+
+  std::optional<double> share() {
+    if (base::lower(text_) == "off") return kBudgetOff;
+    const auto quantity = parse_quantity(text_);
+    if (quantity && quantity->unit == "%" && quantity->number <= 100) return quantity->number / 100;
+    const bool lacks_sign = quantity && quantity->unit.empty() && quantity->number <= 100;
+    return reject(text_, "is not a share of time",
+                  lacks_sign ? base::suggest({}, {std::string(text_) + "%"})
+                             : "give one from 0% to 100%, such as '1%', or 'off'");
+  }
+
+  std::optional<std::chrono::nanoseconds> duration() {
+    static constexpr std::pair<std::string_view, double> kUnits[] = {
+        {"ns", 1},    {"us", 1e3}, {"µs", 1e3},   {"ms", 1e6},  {"s", 1e9},
+        {"sec", 1e9}, {"m", 6e10}, {"min", 6e10}, {"h", 3.6e12}};
+    const std::string word = base::lower(text_);
+    if (word == "0" || word == "off" || word == "none") return std::chrono::nanoseconds(0);
+    const auto quantity = parse_quantity(text_);
+    if (!quantity)
+      return reject(text_, "is not a duration", "write one like '10s', '500ms' or '1.5m'");
+    for (const auto& [unit, ns] : kUnits) {
+      if (quantity->unit != unit) continue;
+      // Anything this long is refused later, with its reason.
+      const std::chrono::duration<double, std::nano> exact(std::min(quantity->number * ns, 9e18));
+      return std::chrono::round<std::chrono::nanoseconds>(exact);
+    }
+    const std::string number(text_.substr(0, text_.find_first_not_of("0123456789.")));
+    return reject(text_, "has no known unit",
+                  base::suggest(text_, {number + "s", number + "ms", number + "m", number + "h"}));
+  }
+
+  std::map<std::string, std::string> labels() {
+    std::map<std::string, std::string> labels;
+    for (const std::string& item : list()) {
+      const auto [key, value] = base::cut(item, '=');
+      if (value && !key.empty()) {
+        labels[std::string(key)] = *value;
+      } else {
+        reject(item, "is not a label", "write it as key=value");
+      }
+    }
+    return labels;
+  }
+
+  Limits limits() {
+    Limits limits;
+    std::vector<std::string> names;
+    for (const LimitField& field : kLimitFields) names.emplace_back(field.name);
+    for (const std::string& item : list()) {
+      const auto [key, value] = base::cut(item, '=');
+      const auto name = std::find(names.begin(), names.end(), base::lower(key));
+      const auto number = base::parse_unsigned(value.value_or(""), 10);
+      if (name == names.end()) {
+        reject(item, "names no limit", base::suggest(key, names));
+      } else if (!number) {
+        reject(item, "has no whole number", "write it like " + quote(*name + "=1000"));
+      } else {
+        limits.*kLimitFields[name - names.begin()].member = *number;
+      }
+    }
+    return limits;
+  }
+
+ private:
+  std::nullopt_t reject(std::string_view item, const char* why, std::string remedy) {
+    problems_.push_back(
+        Status::error(std::string(name_) + ": " + quote(item) + " " + why, std::move(remedy)));
+    return std::nullopt;
+  }
+
+  std::string_view name_;
+  std::string_view text_;
+  std::vector<Status>& problems_;
+};
+
+struct Variable {
+  const char* name;
+  void (*parse)(Value&, Options&);
+};
+
+constexpr Variable kVariables[] = {
+    {"PERFSCOPE", [](Value& v, Options& o) { o.enabled = v.boolean(); }},
+    {"PERFSCOPE_EVENTS", [](Value& v, Options& o) { o.events = v.events(); }},
+    {"PERFSCOPE_BUDGET", [](Value& v, Options& o) { o.budget = v.share(); }},
+    {"PERFSCOPE_READ", [](Value& v, Options& o) { o.read = v.read_method(); }},
+    {"PERFSCOPE_FILTER", [](Value& v, Options& o) { o.filter = v.list(); }},
+    {"PERFSCOPE_PER_THREAD", [](Value& v, Options& o) { o.per_thread = v.boolean(); }},
+    {"PERFSCOPE_LIMITS", [](Value& v, Options& o) { o.limits = v.limits(); }},
+    {"PERFSCOPE_SINKS", [](Value& v, Options& o) { o.sinks = v.list(); }},
+    {"PERFSCOPE_INTERVAL", [](Value& v, Options& o) { o.interval = v.duration(); }},
+    {"PERFSCOPE_TIMEOUT", [](Value& v, Options& o) { o.timeout = v.duration(); }},
+    {"PERFSCOPE_LABELS", [](Value& v, Options& o) { o.labels = v.labels(); }},
+};
+
+}  // namespace
+
+Variables read_environment() {
+  Variables variables;
+  for_each_entry([&](std::string_view entry) {
+    const std::string name(entry.substr(0, entry.find('=')));
+    if (const char* value = secure_getenv(name.c_str())) variables.emplace_back(name, value);
+  });
+  return variables;
+}
+
+std::uint64_t environment_digest() {
+  std::uint64_t digest = 0;
+  for_each_entry(
+      [&](std::string_view entry) { digest = digest * 31 + std::hash<std::string_view>()(entry); });
+  return digest;
+}
+
+Options parse_environment(const Variables& variables, std::vector<Status>& problems) {
+  Options options;
+  std::vector<std::string> names;
+  for (const Variable& variable : kVariables) names.emplace_back(variable.name);
+  for (const auto& [name, text] : variables) {
+    if (base::trim(text).empty()) continue;
+    if (const auto known = std::find(names.begin(), names.end(), name); known != names.end()) {
+      Value value(name, base::trim(text), problems);
+      kVariables[known - names.begin()].parse(value, options);
+    } else {
+      problems.push_back(
+          Status::error(quote(name) + " is not a setting", base::suggest(name, names)));
+    }
+  }
+  remove_invalid(options, problems);
+  return options;
+}
+
+}  // namespace perfscope::runtime

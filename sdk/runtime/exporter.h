@@ -1,0 +1,61 @@
+// Joins the collector, the flusher thread and the sinks. A process has one, made when first needed
+// and never destroyed; a forked child makes its own.
+#pragma once
+
+#include <perfscope/sink.h>
+
+#include <chrono>
+#include <mutex>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "sdk/collect/collector.h"
+#include "sdk/collect/delivery.h"
+#include "sdk/collect/ticker.h"
+#include "sdk/runtime/settings.h"
+
+namespace perfscope::runtime {
+
+SinkId next_sink_id();
+
+class Exporter {
+ public:
+  // `inherited` is the parent process's. Holding it keeps leak checkers from reporting it.
+  explicit Exporter(Exporter* inherited);
+
+  // These two take one caller at a time. With `default_sink`, naming no sink means `text`.
+  Status apply(const ExportSettings& settings, bool default_sink);
+  void stop_flusher() { flusher_.set_period({}); }
+
+  // The rest is thread-safe, and needs recording to have started.
+  Snapshot totals();
+  Status flush();
+  Status finish();
+
+  // At exit, before static objects that they may use are destroyed, gives the sinks that came from
+  // code their last interval. The others get theirs later, with the static destructors' scopes.
+  void finish_code_sinks();
+
+  collect::Delivery& delivery() { return delivery_; }
+
+ private:
+  enum class Closing { kInterval, kCodeSinks, kAll };
+
+  collect::Collector& collector();
+  collect::Delivery::Tickets offer(Closing closing);
+  Status close(Closing closing);
+
+  [[maybe_unused]] Exporter* inherited_;
+  collect::Delivery delivery_;
+  collect::Ticker flusher_;
+  std::vector<std::pair<sinks::SinkSpec, SinkId>> named_sinks_;
+
+  std::mutex mutex_;  // Guards what follows, and keeps intervals in order.
+  std::optional<collect::Collector> collector_;
+  ByName<std::string> labels_;
+  std::chrono::nanoseconds timeout_{0};
+  bool finished_ = false;
+};
+
+}  // namespace perfscope::runtime

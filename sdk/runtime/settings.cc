@@ -1,0 +1,197 @@
+#include "sdk/runtime/settings.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <memory>
+
+#include "sdk/base/text.h"
+
+namespace perfscope::runtime {
+namespace {
+
+using base::quote;
+using std::chrono::nanoseconds;
+
+constexpr double kUsualBudget = 0.01;
+constexpr std::chrono::seconds kUsualTimeout{5};
+constexpr std::chrono::milliseconds kShortestDuration{1};
+constexpr std::chrono::hours kLongestDuration{24 * 365};
+
+sinks::SinkSpec parse_sink(std::string_view item) {
+  const auto [kind, path] = base::cut(item, ':');
+  return {base::lower(kind), std::string(path.value_or(""))};
+}
+
+Status check_sink(const sinks::SinkSpec& spec) {
+  const std::vector<std::string_view> kinds = sinks::sink_kinds();
+  if (std::find(kinds.begin(), kinds.end(), spec.kind) == kinds.end()) {
+    return Status::error(
+        "there is no such sink",
+        base::suggest(spec.kind, std::vector<std::string>(kinds.begin(), kinds.end())));
+  }
+  std::unique_ptr<Sink> trial;
+  return sinks::make_sink(spec, &trial);
+}
+
+std::vector<std::string> valid_sinks(const std::vector<std::string>& items,
+                                     std::vector<Status>& problems) {
+  std::vector<std::string> valid;
+  for (const std::string& item : items) {
+    if (base::trim(item).empty()) continue;
+    sinks::SinkSpec spec = parse_sink(item);
+    if (const Status status = check_sink(spec); !status.ok()) {
+      problems.push_back(Status::error("PERFSCOPE_SINKS: " + quote(item) + ": " + status.cause(),
+                                       status.remedy()));
+      continue;
+    }
+    // The host may change its folder before the sink is made, or made again in a child.
+    char folder[PATH_MAX];
+    if (!spec.path.empty() && spec.path[0] != '/' && getcwd(folder, sizeof folder) != nullptr) {
+      spec.path = std::string(folder) + "/" + spec.path;
+    }
+    const std::string text = spec.path.empty() ? spec.kind : spec.kind + ":" + spec.path;
+    if (std::find(valid.begin(), valid.end(), text) == valid.end()) valid.push_back(text);
+  }
+  return valid;
+}
+
+void check_duration(const char* name, std::optional<nanoseconds>& duration, bool may_be_zero,
+                    std::vector<Status>& problems) {
+  if (!duration || (may_be_zero && duration->count() == 0)) return;
+  if (*duration >= kShortestDuration && *duration <= kLongestDuration) return;
+  problems.push_back(Status::error(std::string(name) + ": " +
+                                       quote(std::to_string(duration->count()) + "ns") +
+                                       " is out of range",
+                                   "give a duration from '1ms' to '8760h'"));
+  duration.reset();
+}
+
+template <typename T>
+void take(std::optional<T>& into, const std::optional<T>& from) {
+  if (from) into = from;
+}
+
+void take(std::vector<std::string>& into, const std::vector<std::string>& from) {
+  if (!from.empty()) into = from;
+}
+
+std::size_t limit(const Options& options, std::optional<std::size_t> Limits::*member) {
+  const auto* field = std::find_if(std::begin(kLimitFields), std::end(kLimitFields),
+                                   [&](const LimitField& other) { return other.member == member; });
+  return (options.limits.*member).value_or(field->usual);
+}
+
+std::vector<std::string> names_of(const std::vector<kernel::Event>& events) {
+  std::vector<std::string> names;
+  names.reserve(events.size());
+  for (const kernel::Event& event : events) names.push_back(event.name);
+  return names;
+}
+
+}  // namespace
+
+void remove_invalid(Options& options, std::vector<Status>& problems) {
+  if (options.budget && *options.budget != kBudgetOff &&
+      !(*options.budget >= 0 && *options.budget <= 1)) {
+    problems.push_back(Status::error("PERFSCOPE_BUDGET: the share is out of range",
+                                     "give one from 0 to 1, or kBudgetOff"));
+    options.budget.reset();
+  }
+  for (const LimitField& field : kLimitFields) {
+    std::optional<std::size_t>& value = options.limits.*field.member;
+    if (!value || (*value >= 1 && *value <= field.most)) continue;
+    problems.push_back(
+        Status::error("PERFSCOPE_LIMITS: " + quote(field.name + ("=" + std::to_string(*value))) +
+                          " is out of range",
+                      "give a number from 1 to " + std::to_string(field.most)));
+    value.reset();
+  }
+  check_duration("PERFSCOPE_INTERVAL", options.interval, true, problems);
+  check_duration("PERFSCOPE_TIMEOUT", options.timeout, false, problems);
+  options.sinks = valid_sinks(options.sinks, problems);
+  if (options.labels.erase("") != 0) {
+    problems.push_back(Status::error("PERFSCOPE_LABELS: a label has no key", "give it one"));
+  }
+}
+
+Options overlay(Options base, const Options& top) {
+  take(base.enabled, top.enabled);
+  take(base.events, top.events);
+  take(base.budget, top.budget);
+  take(base.read, top.read);
+  take(base.filter, top.filter);
+  take(base.per_thread, top.per_thread);
+  for (const LimitField& field : kLimitFields)
+    take(base.limits.*field.member, top.limits.*field.member);
+  take(base.sinks, top.sinks);
+  take(base.interval, top.interval);
+  take(base.timeout, top.timeout);
+  for (const auto& [key, value] : top.labels) base.labels[key] = value;
+  return base;
+}
+
+FixedSettings::FixedSettings(const Options& options, std::vector<Status>& problems)
+    : enabled(options.enabled.value_or(true)),
+      events(kernel::parse_events(options.events.empty() ? std::vector<std::string>{"default"}
+                                                         : options.events)),
+      read(options.read.value_or(ReadMethod::kAuto)),
+      descriptors(limit(options, &Limits::descriptors)),
+      locked_pages(limit(options, &Limits::locked_pages)) {
+  if (events.size() > kernel::kMaxEvents) {
+    problems.push_back(Status::error(
+        "PERFSCOPE_EVENTS: " + quote(events[kernel::kMaxEvents].name) +
+            " and all after it are left out",
+        "ask for at most " + std::to_string(kernel::kMaxEvents) + " events in one run"));
+    events.resize(kernel::kMaxEvents);
+  }
+  for (const kernel::Event& event : events) {
+    if (!event.misspelt) continue;
+    problems.push_back(
+        Status::error("PERFSCOPE_EVENTS: " + quote(event.spelling) + ": " + event.problem.cause(),
+                      event.problem.remedy()));
+  }
+  rules.budget = options.budget.value_or(kUsualBudget);
+  rules.max_paths = limit(options, &Limits::paths);
+  rules.max_depth = limit(options, &Limits::depth);
+  rules.max_name_bytes = limit(options, &Limits::name_bytes);
+  rules.per_thread = options.per_thread.value_or(false);
+  for (const std::string& glob : options.filter) {
+    if (base::starts_with(glob, "-")) {
+      rules.silence.emplace_back(base::trim(std::string_view(glob).substr(1)));
+    } else if (!glob.empty()) {
+      rules.keep.push_back(glob);
+    }
+  }
+}
+
+std::vector<std::string> FixedSettings::differences(const FixedSettings& other) const {
+  const record::Rules& theirs = other.rules;
+  const std::pair<const char*, bool> checks[] = {
+      {"PERFSCOPE", enabled == other.enabled},
+      {"PERFSCOPE_EVENTS", names_of(events) == names_of(other.events)},
+      {"PERFSCOPE_BUDGET", rules.budget == theirs.budget},
+      {"PERFSCOPE_READ", read == other.read},
+      {"PERFSCOPE_FILTER", rules.keep == theirs.keep && rules.silence == theirs.silence},
+      {"PERFSCOPE_PER_THREAD", rules.per_thread == theirs.per_thread},
+      {"PERFSCOPE_LIMITS",
+       rules.max_paths == theirs.max_paths && rules.max_depth == theirs.max_depth &&
+           rules.max_name_bytes == theirs.max_name_bytes && descriptors == other.descriptors &&
+           locked_pages == other.locked_pages},
+  };
+  std::vector<std::string> names;
+  for (const auto& [name, same] : checks) {
+    if (!same) names.emplace_back(name);
+  }
+  return names;
+}
+
+ExportSettings::ExportSettings(const Options& options)
+    : interval(options.interval.value_or(nanoseconds(0))),
+      timeout(options.timeout.value_or(kUsualTimeout)),
+      labels(options.labels.begin(), options.labels.end()) {
+  for (const std::string& item : options.sinks) sinks.push_back(parse_sink(item));
+}
+
+}  // namespace perfscope::runtime
