@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.20)
+
+file(STRINGS include/perfscope/version.h version_line REGEX "PERFSCOPE_VERSION_STRING")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(perfscope VERSION ${version} LANGUAGES CXX
+        DESCRIPTION "Lets a Linux program profile itself with perf_event counters")
+
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
+set(command_by_default OFF)
+if(top_level AND NOT CMAKE_CROSSCOMPILING)
+  set(command_by_default ON)
+endif()
+option(PERFSCOPE_BUILD_COMMAND "Build the perfscope command" ${command_by_default})
+option(PERFSCOPE_BUILD_SAMPLES "Build the samples" OFF)
+option(PERFSCOPE_BUILD_TESTS "Build the GoogleTest programs" OFF)
+option(PERFSCOPE_BUILD_BENCHMARKS "Build the benchmarks" OFF)
+option(PERFSCOPE_INSTALL "Generate the install rules" ${top_level})
+
+if(top_level AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+  set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+endif()
+
+include(GNUInstallDirs)
+include(cmake/library.cmake)
+if(PERFSCOPE_BUILD_COMMAND)
+  include(cmake/command.cmake)
+endif()
+if(PERFSCOPE_INSTALL)
+  include(cmake/install.cmake)
+endif()
+include(cmake/extras.cmake)

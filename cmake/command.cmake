@@ -1,0 +1,24 @@
+# The perfscope command.
+
+find_package(ZLIB)
+find_path(PERFSCOPE_CLI11_INCLUDE_DIR CLI/CLI.hpp)
+find_path(PERFSCOPE_RAPIDJSON_INCLUDE_DIR rapidjson/reader.h)
+if(NOT (ZLIB_FOUND AND PERFSCOPE_CLI11_INCLUDE_DIR AND PERFSCOPE_RAPIDJSON_INCLUDE_DIR))
+  message(FATAL_ERROR "the perfscope command needs zlib, CLI11 and RapidJSON: install zlib1g-dev, \
+libcli11-dev and rapidjson-dev, or build only the library with -DPERFSCOPE_BUILD_COMMAND=OFF")
+endif()
+
+# The command uses the library's insides, so it links them statically, whatever the library is.
+add_library(perfscope_insides STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:perfscope_objects>)
+set_target_properties(perfscope_insides PROPERTIES LINKER_LANGUAGE CXX)
+
+file(GLOB command_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/sdk/cli/*.cc)
+add_executable(perfscope_command ${command_sources})
+perfscope_configure(perfscope_command)
+target_include_directories(perfscope_command SYSTEM PRIVATE
+  ${PERFSCOPE_CLI11_INCLUDE_DIR} ${PERFSCOPE_RAPIDJSON_INCLUDE_DIR})
+target_link_libraries(perfscope_command PRIVATE perfscope_insides ZLIB::ZLIB -pthread ${CMAKE_DL_LIBS})
+set_target_properties(perfscope_command PROPERTIES OUTPUT_NAME perfscope RUNTIME_OUTPUT_DIRECTORY bin)
+if(PERFSCOPE_INSTALL)
+  install(TARGETS perfscope_command)
+endif()
