@@ -1,0 +1,47 @@
+#include "tests/support/seccomp.h"
+
+#include <linux/filter.h>
+#include <linux/perf_event.h>
+#include <linux/seccomp.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <optional>
+
+namespace perfscope::test {
+namespace {
+
+// Takes `action` for the system call, where its second argument is `argument`, if that is given.
+void install(long number, std::optional<std::uint32_t> argument, std::uint32_t action) {
+  const std::uint8_t on_other_argument = argument ? 1 : 0;
+  sock_filter rules[] = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, static_cast<std::uint32_t>(number), 0, 3),
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[1])),
+      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, argument.value_or(0), 0, on_other_argument),
+      BPF_STMT(BPF_RET | BPF_K, action),
+      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+  };
+  const sock_fprog program{sizeof rules / sizeof rules[0], rules};
+  if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+      prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0) {
+    std::perror("seccomp");
+    std::abort();
+  }
+}
+
+}  // namespace
+
+void refuse_system_call(long number, int error) {
+  install(number, std::nullopt, SECCOMP_RET_ERRNO | static_cast<std::uint32_t>(error));
+}
+
+void forbid_system_call(long number) { install(number, std::nullopt, SECCOMP_RET_KILL_PROCESS); }
+
+void forbid_counter_reset() { install(SYS_ioctl, PERF_EVENT_IOC_RESET, SECCOMP_RET_KILL_PROCESS); }
+
+}  // namespace perfscope::test
