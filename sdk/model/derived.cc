@@ -166,7 +166,9 @@ std::optional<Figure> share_in_scopes(const Snapshot& snapshot, std::string_view
     }
     estimate = estimate || counter.coverage() < 1 || is_partial(row, counter);
   }
-  if (!inside) return std::nullopt;
+  // Well over the whole means that the two cover different spans: a long call is booked when it
+  // ends, and of merged runs only some may have counted their process.
+  if (!inside || *inside > 1.1 * real(whole->total)) return std::nullopt;
   return Figure{std::clamp(*inside / real(whole->total), 0.0, 1.0), estimate};
 }
 

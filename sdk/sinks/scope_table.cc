@@ -65,37 +65,39 @@ ColumnGroup time_columns(const std::vector<Line>& lines, bool flat) {
   return columns;
 }
 
+enum Group { kSoftware, kWork, kHardware };
+
 // Where a column goes: its group, then its place there, then its name.
 using Place = std::tuple<int, int, std::string>;
 
 Place place_of(const std::string& event) {
   const std::string_view name = std::string_view(event).substr(0, event.find(':'));
-  if (event == model::kTaskClock) return {0, 0, event};
-  if (name == "context-switches") return {0, 4, event};
-  if (name.find("-faults") != name.npos || name == "cpu-migrations") return {0, 5, event};
-  return {1, name == "cycles" ? 0 : name == "instructions" ? 1 : 4, event};
+  if (event == model::kTaskClock) return {kSoftware, 0, event};
+  if (name == "context-switches") return {kSoftware, 4, event};
+  if (name.find("-faults") != name.npos || name == "cpu-migrations") return {kSoftware, 5, event};
+  return {kHardware, name == "cycles" ? 0 : name == "instructions" ? 1 : 4, event};
 }
 
 Place place_of(const model::Metric& metric) {
   switch (metric.topic) {
     case Topic::kCpuShare:
-      return {0, 1, metric.key};
+      return {kSoftware, 1, metric.key};
     case Topic::kOffCpu:
-      return {0, 2, metric.key};
+      return {kSoftware, 2, metric.key};
     case Topic::kParallelism:
-      return {0, 3, metric.key};
+      return {kSoftware, 3, metric.key};
     case Topic::kThroughput:
-      return {0, 6, metric.key};
+      return {kWork, 0, metric.key};
     case Topic::kIpc:
-      return {1, 2, metric.key};
+      return {kHardware, 2, metric.key};
     case Topic::kFrequency:
-      return {1, 3, metric.key};
+      return {kHardware, 3, metric.key};
     case Topic::kMissRate:
-      return {1, 5, metric.key};
+      return {kHardware, 5, metric.key};
     case Topic::kCyclesPerWork:
       break;
   }
-  return {1, 6, metric.key};
+  return {kHardware, 6, metric.key};
 }
 
 // The columns of counters and derived metrics, and what their marks need explained.
