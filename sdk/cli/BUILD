@@ -1,0 +1,39 @@
+load("//bazel:rules.bzl", "perfscope_binary", "perfscope_library")
+
+perfscope_library(
+    name = "commands",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["main.cc"],
+    ),
+    hdrs = glob(["*.h"]),
+    tags = ["no-tsan"],
+    textual_hdrs = glob(["html/*"]),  # For .incbin.
+    visibility = ["//tests:__subpackages__"],
+    deps = [
+        "//:headers",
+        "//sdk/base",
+        "//sdk/kernel",
+        "//sdk/model",
+        "//sdk/sinks",
+        "@fmt",
+        "@rapidjson",
+        "@zlib",
+    ],
+)
+
+perfscope_binary(
+    name = "perfscope",
+    srcs = ["main.cc"],
+    # This file only parses arguments, and optimising CLI11 takes longer than all the rest.
+    copts = [
+        "-O0",
+        "-U_FORTIFY_SOURCE",
+    ],
+    tags = ["no-tsan"],
+    visibility = ["//visibility:public"],
+    deps = [
+        ":commands",
+        "@cli11",
+    ],
+)

@@ -1,0 +1,60 @@
+// Compares two sets of runs path by path: how much each changed, whether that is noise, and why.
+#pragma once
+
+#include <perfscope/snapshot.h>
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace perfscope::cli {
+
+// With fewer runs than this on a side, the noise is unknown.
+inline constexpr std::size_t kLeastRuns = 3;
+
+// The chance of calling any path changed when none is.
+inline constexpr double kErrorRate = 0.05;
+
+inline constexpr std::string_view kWall = "wall";
+inline constexpr std::string_view kOffCpu = "off-cpu";
+
+enum class Per { kCall, kByte, kItem };
+
+struct Question {
+  std::string metric{kWall};  // Or an event.
+  Per per = Per::kCall;
+  double threshold = 0.05;  // Smaller changes don't count.
+};
+
+enum class Verdict { kSame, kNoise, kWorse, kBetter, kAdded, kRemoved, kUnmeasured };
+
+// One quantity for each call, byte or item: its median over each side's runs.
+struct Movement {
+  std::string name;
+  double before = 0;
+  double after = 0;
+
+  double difference() const { return after - before; }
+  double change() const;  // 0.5 for half as much again. Infinite from 0.
+};
+
+struct Change {
+  Path path;
+  ScopeKind kind = ScopeKind::kScope;
+  Verdict verdict = Verdict::kUnmeasured;
+  std::optional<double> before;
+  std::optional<double> after;
+  bool estimate = false;
+  std::optional<double> noise;   // The spread between runs, relative, on the noisier side.
+  std::optional<double> p;       // Corrected for the number of paths.
+  std::vector<Movement> causes;  // What explains a change, the most specific first.
+
+  double change() const { return Movement{{}, *before, *after}.change(); }
+};
+
+// A change for each path with calls on either side, in the order of a Snapshot's rows.
+std::vector<Change> compare(const std::vector<Snapshot>& before, const std::vector<Snapshot>& after,
+                            const Question& question);
+
+}  // namespace perfscope::cli

@@ -1,0 +1,19 @@
+// Reads the records of the files that the user named.
+#pragma once
+
+#include <perfscope/snapshot.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace perfscope::cli {
+
+// `record` may be taken apart. `place` is "FILE:LINE".
+using RecordHandler = std::function<void(Snapshot& record, const std::string& place)>;
+
+// Streams each file, plain or gzip, with "-" for stdin. Warns of what it skips, and shows progress
+// on a terminal. Throws a Failure if a file cannot be read, or if none has a record.
+void read_records(const std::vector<std::string>& paths, const RecordHandler& handle);
+
+}  // namespace perfscope::cli

@@ -1,0 +1,90 @@
+// The `perfscope` command: hands the arguments to a subcommand.
+#include <perfscope/version.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <cstdio>
+#include <new>
+
+#include "sdk/cli/command.h"
+#include "sdk/cli/console.h"
+#include "sdk/sinks/escape.h"
+
+namespace perfscope::cli {
+namespace {
+
+constexpr const char* kExamples = R"(Examples:
+  PERFSCOPE_SINKS=jsonl:app.jsonl ./app     record a profile
+  perfscope report app.jsonl                show it
+  perfscope report app.jsonl -o app.html    make a page to share
+  perfscope diff old.jsonl new.jsonl        see what got slower, and why
+  perfscope doctor                          see what this machine can count
+
+`perfscope SUBCOMMAND --help` says more. The exit code is 2 for bad usage or input.)";
+
+void add_option(CLI::App& app, const Option& option) {
+  if (bool* const* flag = std::get_if<bool*>(&option.target)) {
+    app.add_flag(option.names, **flag, option.help);
+    return;
+  }
+  const bool positional = option.names[0] != '-';
+  CLI::Option* added = nullptr;
+  if (std::string* const* text = std::get_if<std::string*>(&option.target)) {
+    added = app.add_option(option.names, **text, option.help);
+  } else {
+    added = app.add_option(option.names, *std::get<std::vector<std::string>*>(option.target),
+                           option.help);
+    added->allow_extra_args(positional);  // Or `--filter a FILE` would take the file too.
+  }
+  added->required(positional)->option_text(positional ? " " : option.value_name);
+  if (!option.choices.empty()) added->check(CLI::IsMember(option.choices, CLI::ignore_case));
+}
+
+int run(int argc, char** argv) {
+  const std::unique_ptr<Command> commands[] = {report_command(), diff_command(), doctor_command(),
+                                               list_command()};
+
+  CLI::App app("Reads the profiles that the perfscope library writes.", "perfscope");
+  app.set_version_flag("--version", "perfscope " PERFSCOPE_VERSION_STRING);
+  app.require_subcommand(0, 1);
+  app.footer(kExamples);
+  std::vector<CLI::App*> parsers;
+  std::string names;
+  for (const auto& command : commands) {
+    const Usage usage = command->usage();
+    parsers.push_back(app.add_subcommand(usage.name, usage.summary)->footer(usage.examples));
+    for (const Option& option : usage.options) add_option(*parsers.back(), option);
+    names += (names.empty() ? "" : ", ") + usage.name;
+  }
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    const std::vector<CLI::App*> chosen = app.get_subcommands();
+    warn(sinks::printable(error.what()) +
+         (chosen.empty() ? "; the subcommands are " + names
+                         : "; see `perfscope " + chosen[0]->get_name() + " --help`"));
+    return kExitBadInput;
+  }
+  for (std::size_t i = 0; i < parsers.size(); ++i) {
+    if (parsers[i]->parsed()) return commands[i]->run();
+  }
+  std::fputs(app.help().c_str(), stderr);
+  return kExitBadInput;
+}
+
+}  // namespace
+}  // namespace perfscope::cli
+
+int main(int argc, char** argv) {
+  try {
+    return perfscope::cli::run(argc, argv);
+  } catch (const std::bad_alloc&) {
+    perfscope::cli::warn("out of memory; read less at once, with --since, --until or --where");
+  } catch (const std::exception& failure) {
+    perfscope::cli::warn(failure.what());
+  }
+  return perfscope::cli::kExitBadInput;
+}

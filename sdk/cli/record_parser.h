@@ -1,0 +1,32 @@
+// Turns the JSON of one perfscope/1 record back into a Snapshot.
+#pragma once
+
+#include <perfscope/snapshot.h>
+
+#include <cstddef>
+#include <string>
+
+namespace perfscope::cli {
+
+inline constexpr int kDeepestNesting = 64;
+
+enum class Outcome {
+  kRecord,
+  kOtherJson,      // An object, but not one of ours.
+  kInvalidRecord,  // One of ours, with a field that cannot be right.
+  kLaterFormat,
+  kNotJson,
+  kTooDeep,
+};
+
+struct Parsed {
+  Outcome outcome = Outcome::kRecord;
+  std::size_t size = 0;      // Of the object, or of the text before the syntax error.
+  std::string problem = {};  // The field's fault, or the later format. Printable.
+};
+
+// Parses the object at the start of `text`, which a NUL ends. Unknown fields are ignored, and so
+// are those that follow from others, such as percentiles and coverage.
+Parsed parse_record(const char* text, Snapshot& record);
+
+}  // namespace perfscope::cli

@@ -1,0 +1,35 @@
+load("//bazel:rules.bzl", "perfscope_pytest")
+
+COMMAND = [
+    "command.py",
+    "//sdk/cli:perfscope",
+    "//tests/fixtures:perfscope-1.jsonl",
+    "//tests/sinks:puppeteer",
+]
+
+[
+    perfscope_pytest(
+        name = name,
+        data = COMMAND,
+        tags = ["no-tsan"],
+    )
+    for name in [
+        "diff_test",
+        "input_test",
+        "machine_test",
+        "report_test",
+    ]
+]
+
+[
+    perfscope_pytest(
+        name = name,
+        data = COMMAND,
+        tags = ["no-sanitizer"],
+    )
+    for name in [
+        "diff_rates_test",
+        "streaming_test",
+        "viewers_test",
+    ]
+]
