@@ -57,8 +57,8 @@ ThreadCounters::Shortfall ThreadCounters::open_groups() {
   const bool reads_accounts = plan_->wants_faults || (plan_->wants_gate() && !gate_.is_open());
   slots_ = gate_.is_open() ? plan_->clock_slot : plan_->slot_count;
   needs_reading_ = reads_accounts || events_ != plan_->accounted;
-  const bool lone = !reads_accounts && plan_->group_count == 1 && groups_[0].is_one_mapped_lane();
-  lone_group_ = lone ? groups_ : nullptr;
+  front_group_ = plan_->group_count > 0 && groups_[0].is_one_mapped_lane() ? groups_ : nullptr;
+  only_front_group_ = front_group_ != nullptr && !reads_accounts && plan_->group_count == 1;
   return shortfall;
 }
 
@@ -84,10 +84,10 @@ bool ThreadCounters::read_groups(unsigned first, unsigned end, std::int64_t* val
   return true;
 }
 
-bool ThreadCounters::read_hardware(std::int64_t* values) const {
+bool ThreadCounters::read_hardware(std::int64_t* values, bool skip_front) const {
   if (plan_->hardware_group_count == 0) return true;
   values[plan_->enabled_slot] = 0;  // settle() knows.
-  return read_groups(0, plan_->hardware_group_count, values);
+  return read_groups(skip_front ? 1 : 0, plan_->hardware_group_count, values);
 }
 
 bool ThreadCounters::read_software(std::int64_t* values) {

@@ -40,12 +40,18 @@ class ThreadCounters {
   // Whether any event needs reading at all.
   bool needs_reading() const { return needs_reading_; }
 
-  // The group, if a reading is one mapped lane and nothing else.
-  const Group* lone_group() const { return lone_group_; }
+  // The first hardware group, whose slots come first, if it is one mapped lane. Callers read it
+  // inline, so that little of their own work is counted.
+  const Group* front_group() const { return front_group_; }
+  bool has_only_front_group() const { return only_front_group_; }
 
   // Readings for the two ends of a call. The hardware is read nearest to the call.
-  bool read_before(std::int64_t* values) { return read_software(values) && read_hardware(values); }
-  bool read_after(std::int64_t* values) { return read_hardware(values) && read_software(values); }
+  bool read_before(std::int64_t* values, bool skip_front = false) {
+    return read_software(values) && read_hardware(values, skip_front);
+  }
+  bool read_after(std::int64_t* values, bool skip_front = false) {
+    return read_hardware(values, skip_front) && read_software(values);
+  }
 
   // Completes the difference of two readings around a call that had the CPU for at most `cpu_ns`.
   void settle(std::int64_t* deltas, std::int64_t cpu_ns) const;
@@ -53,13 +59,14 @@ class ThreadCounters {
  private:
   Shortfall open_groups();
   bool read_groups(unsigned first, unsigned end, std::int64_t* values) const;
-  bool read_hardware(std::int64_t* values) const;
+  bool read_hardware(std::int64_t* values, bool skip_front) const;
   bool read_software(std::int64_t* values);
 
   const Plan* plan_;
   Group* groups_;
   Handle* handles_;
-  const Group* lone_group_ = nullptr;
+  const Group* front_group_ = nullptr;
+  bool only_front_group_ = false;
   unsigned slots_ = 0;
   bool needs_reading_ = false;
   EventMask events_ = 0;

@@ -41,6 +41,9 @@ EventStatus describe_accounted(const Plan& plan, const Event& event) {
   const int map_error = plan.gate_map_error;
   if (open_error == 0 && map_error == 0) return {true, "gate", {}, {}};
   if (plan.gate_opened) status.via = "gate+syscall";
+  for (unsigned e = 0; e < plan.event_count && map_error == 0; ++e) {
+    if (is_lasting(open_error) && plan.events[e].error == open_error) return status;  // Said there.
+  }
   note(status,
        plan.gate_opened ? "some threads read it under the budget: " : "read under the budget: ",
        map_error != 0 ? explain_map_error(map_error) : explain_open_error(open_error, nullptr));

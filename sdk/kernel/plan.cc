@@ -124,6 +124,7 @@ class Planner {
         event.own_count = INT64_MAX;
         for (int attempt = 0; attempt < 4; ++attempt) {
           group.read_by_syscall(first);
+          if (Usage usage; asks_for_faults()) read_usage(usage);
           group.read_by_syscall(second);
           event.own_count = std::min(event.own_count, second[member] - first[member]);
         }
@@ -131,6 +132,12 @@ class Planner {
       }
       ++member;
     }
+  }
+
+  bool asks_for_faults() const {
+    return std::any_of(plan_.events, plan_.events + plan_.event_count, [](const PlannedEvent& e) {
+      return e.event->source >= Source::kFaults && e.event->source <= Source::kMajorFaults;
+    });
   }
 
   void assign_slots() {

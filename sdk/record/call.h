@@ -38,11 +38,10 @@ PERFSCOPE_ALWAYS_INLINE void begin_call(Token& token, Thread& thread, Node& node
 
 // Counts one call in `bucket`, which lies in `row`.
 PERFSCOPE_ALWAYS_INLINE void book_bucket(Node& node, Row& row, std::uint64_t bucket) {
-  node.pending_cell->set(node.pending_count);
+  node.pending_cell->set(node.pending.get() >> kPendingBucketBits);
   Shared<std::uint64_t>& cell = row.counts[bucket % model::kBucketsPerRow];
   const std::uint64_t count = cell.get() + 1;
   node.pending_cell = &cell;
-  node.pending_count = count;
   node.pending.publish(count << kPendingBucketBits | bucket);
 }
 
@@ -71,6 +70,31 @@ PERFSCOPE_ALWAYS_INLINE void book_task_time(Thread& thread, Node& task, std::uin
   waiter.need(kCorrected);
 }
 
+// A call short enough for the fast paths, placed in its node's histogram.
+struct ShortCall {
+  PERFSCOPE_ALWAYS_INLINE ShortCall(const Thread& thread, const Node& node, std::uint64_t ticks)
+      : ns(ticks * thread.clock_scale >> base::Clock::kScaleBits),
+        bucket(model::bucket_index(ns)),
+        row(node.near_rows[bucket / model::kBucketsPerRow].get()) {}
+
+  std::uint64_t ns;
+  std::uint64_t bucket;
+  Row* row;  // Null if no call has reached it yet.
+};
+
+template <bool kTask>
+PERFSCOPE_ALWAYS_INLINE void close_short_call(Thread& thread, Node& node, const ShortCall& call) {
+  Node* parent = node.parent;
+  if (kTask) {
+    book_task_time(thread, node, call.ns);
+  } else {
+    book_scope_time(node, call.ns);
+  }
+  book_bucket(node, *call.row, call.bucket);
+  node.start.set(0);
+  thread.release(parent);
+}
+
 template <bool kTask>
 PERFSCOPE_ALWAYS_INLINE void end_call(Thread& thread, Node& node, std::uint64_t start) {
   const std::uint64_t end = base::cpu_ticks();
@@ -78,18 +102,9 @@ PERFSCOPE_ALWAYS_INLINE void end_call(Thread& thread, Node& node, std::uint64_t 
   if (PERFSCOPE_UNLIKELY(*thread.gate != thread.gate_seen || ticks >= node.limit.get())) {
     return end_call_slow(thread, node, end);
   }
-  const std::uint64_t ns = ticks * thread.clock_scale >> base::Clock::kScaleBits;
-  const std::uint64_t bucket = model::bucket_index(ns);
-  Row* row = node.near_rows[bucket / model::kBucketsPerRow].get();
-  if (PERFSCOPE_UNLIKELY(row == nullptr)) return end_call_slow(thread, node, end);
-  if (kTask) {
-    book_task_time(thread, node, ns);
-  } else {
-    book_scope_time(node, ns);
-  }
-  book_bucket(node, *row, bucket);
-  node.start.set(0);
-  thread.release(node.parent);
+  const ShortCall call(thread, node, ticks);
+  if (PERFSCOPE_UNLIKELY(call.row == nullptr)) return end_call_slow(thread, node, end);
+  close_short_call<kTask>(thread, node, call);
 }
 
 }  // namespace perfscope::record

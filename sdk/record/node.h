@@ -107,7 +107,6 @@ struct alignas(64) Node {
   // published last and never repeats, so it also tells the collector that there is news.
   Shared<std::uint64_t> pending;
   Shared<std::uint64_t>* pending_cell;
-  std::uint64_t pending_count;
   Shared<Row*> near_rows[kNearRows];
 
   // The rest is for the slow paths and the collector.

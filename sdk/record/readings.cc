@@ -34,6 +34,7 @@ void recover_counters(Thread& thread, Node& innermost) {
   }
   ++thread.reopenings;
   note_shortfall(thread, thread.counters.reopen_groups());
+  thread.aim_gate();
   choose_variety(thread, &innermost);
 }
 

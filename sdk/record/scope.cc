@@ -109,6 +109,26 @@ void enter_key(Token& token, Thread& thread, Node* parent, std::uint32_t key, vo
                          : make_child(thread, *thread.variety->root, kTaskKey | path, path);
 }
 
+// Task nodes hang in the root's table, so there is one for each path and level of nesting, whatever
+// mixture of waiting and stealing a pool makes.
+template <bool kExact>
+PERFSCOPE_ALWAYS_INLINE void begin_task(Token& token, std::uint32_t path, void* const* frame,
+                                        Node& parent) {
+  Thread& thread = *this_thread;
+  const Node& root = *thread.variety->root;
+  const std::uint32_t key = kTaskKey | path;
+  Node* task = root.children[key & root.child_mask];
+  if (PERFSCOPE_UNLIKELY(task->key != key)) task = find_child(root, key);
+  Node* last = nullptr;
+  for (; task != nullptr && task->start.get() != 0; task = task->twin) last = task;
+  if (PERFSCOPE_UNLIKELY(task == nullptr)) task = new_task_node(thread, parent, last, path);
+  if (PERFSCOPE_UNLIKELY(task == nullptr)) return skip_for_want_of_memory(token, thread, parent);
+  task->parent = &parent;
+  if (kExact) task->countdown = task->pace.read_next();
+  begin_call(token, thread, *task, frame);
+  token.node |= kTaskTag;
+}
+
 // The token's node, if its call is open on this thread.
 Node* find_open(Node& innermost, const Token& token) {
   for (Node* node = &innermost; !node->is_root(); node = node->parent) {
@@ -160,21 +180,12 @@ void enter_exact(Token& token, std::string_view name, Node& parent) noexcept {
   enter_key(token, thread, &parent, key != 0 ? key : kTooManyNames, &kNoFrame, true);
 }
 
-// Task nodes hang in the root's table, so there is one for each path and level of nesting, whatever
-// mixture of waiting and stealing a pool makes.
 void enter_task(Token& token, std::uint32_t path, void* const* frame, Node& parent) noexcept {
-  Thread& thread = *this_thread;
-  const Node& root = *thread.variety->root;
-  const std::uint32_t key = kTaskKey | path;
-  Node* task = root.children[key & root.child_mask];
-  if (PERFSCOPE_UNLIKELY(task->key != key)) task = find_child(root, key);
-  Node* last = nullptr;
-  for (; task != nullptr && task->start.get() != 0; task = task->twin) last = task;
-  if (PERFSCOPE_UNLIKELY(task == nullptr)) task = new_task_node(thread, parent, last, path);
-  if (PERFSCOPE_UNLIKELY(task == nullptr)) return skip_for_want_of_memory(token, thread, parent);
-  task->parent = &parent;
-  begin_call(token, thread, *task, frame);
-  token.node |= kTaskTag;
+  begin_task<false>(token, path, frame, parent);
+}
+
+void enter_pause(Token& token, Node& parent) noexcept {
+  begin_task<true>(token, 0, &kNoFrame, parent);
 }
 
 void leave_slow(Token& token) noexcept {

@@ -30,6 +30,9 @@ void enter_task(Token& token, std::uint32_t path, void* const* frame, Node& pare
 // Like enter_named, but the call is read whatever the budget says, and no filter applies.
 void enter_exact(Token& token, std::string_view name, Node& parent) noexcept;
 
+// A task with the empty path, which is read whatever the budget says.
+void enter_pause(Token& token, Node& parent) noexcept;
+
 void leave_slow(Token& token) noexcept;
 
 // A scope that is not recorded still shields the one around it from its PERF_BYTES.

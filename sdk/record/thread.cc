@@ -56,6 +56,9 @@ void Thread::aim_gate() {
   const bool diverted = slow_clock || watch.head != nullptr;
   gate = diverted ? &kZero : counters.gate().word();
   gate_seen = diverted ? 1 : counters.gate().seen();
+  front_group = counters.front_group();
+  const bool lean = counters.has_only_front_group() && !diverted && reopenings == 0;
+  lean_group = lean ? front_group : nullptr;
 }
 
 Node* choose_variety(Thread& thread, Node* innermost) {
@@ -91,7 +94,7 @@ bool attach_thread() {
   thread->tid = static_cast<int>(base::system_call(SYS_gettid));
   thread->name = number_of_thread_name({});
   thread->clock_scale = Clock::scale();
-  thread->meters = 0;
+  thread->meters = thread->reopenings = 0;
   note_shortfall(*thread, thread->counters.open());
   thread->slow_clock = !Clock::uses_cpu_ticks();
   thread->watch = {};

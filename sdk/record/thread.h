@@ -26,8 +26,10 @@ struct RingWatch {
   void (*note)(void* context, std::uint64_t head, std::uint32_t path) = nullptr;
   void* context = nullptr;
 
+  PERFSCOPE_ALWAYS_INLINE bool has_moved() const { return head != nullptr && *head != seen; }
+
   PERFSCOPE_ALWAYS_INLINE void check(const Node& innermost) {
-    if (head == nullptr || *head == seen) return;
+    if (!has_moved()) return;
     seen = *head;
     note(context, seen, innermost.path);
   }
@@ -43,6 +45,11 @@ struct alignas(64) Thread {
   const volatile std::uint32_t* gate = nullptr;
   std::uint32_t gate_seen = 0;
   std::uint64_t clock_scale = 0;
+
+  // The counters' front group; and the same again if a reading is that alone, and nothing else
+  // about the thread is unusual.
+  const kernel::Group* front_group = nullptr;
+  const kernel::Group* lean_group = nullptr;
 
   bool exists = false;      // False after a fork.
   bool slow_clock = false;  // The CPU's ticks cannot be used.
@@ -73,6 +80,8 @@ struct alignas(64) Thread {
     std::uint64_t overhead_ticks = 0;
     std::uint64_t drops[kDropKinds] = {};
   } seen;
+
+  std::int64_t reading[kernel::kMaxSlots] = {};  // The one at the end of a call.
 
   Thread* next = nullptr;  // The registry's lists.
   Thread* next_spare = nullptr;

@@ -101,7 +101,9 @@ Counts count_call(void (*call)(void*), void* argument) {
   return counts;
 }
 
-Path path_names(std::uint32_t path) { return collect::names_of(path); }
+ByName<EventStatus> describe_events() {
+  return guarded(runtime::describe_events, ByName<EventStatus>());
+}
 
 void drop_default_sink() {
   guarded([] {

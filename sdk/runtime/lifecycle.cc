@@ -11,6 +11,7 @@
 #include "sdk/base/diagnostics.h"
 #include "sdk/base/host.h"
 #include "sdk/base/mutex.h"
+#include "sdk/kernel/diagnosis.h"
 #include "sdk/kernel/handle.h"
 #include "sdk/record/thread.h"
 #include "sdk/runtime/configuration.h"
@@ -276,6 +277,18 @@ bool remove_sink(SinkId id) {
     own = &the_exporter();
   }
   return own->delivery().remove(id, true);
+}
+
+ByName<EventStatus> describe_events() {
+  ByName<EventStatus> events;
+  if (life == nullptr) return events;
+  const LifeLock lock;
+  if (is_stopped()) return events;
+  const kernel::Plan& plan = prepare();
+  for (unsigned e = 0; e < plan.event_count; ++e) {
+    events[plan.events[e].event->name] = kernel::describe_event(plan, e);
+  }
+  return events;
 }
 
 void drop_default_sink() {

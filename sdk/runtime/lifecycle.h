@@ -32,6 +32,8 @@ Status configure(const Options& options);
 SinkId add_sink(std::unique_ptr<Sink> sink);
 bool remove_sink(SinkId id);
 
+ByName<EventStatus> describe_events();
+
 // From now on there is no report unless a sink is named or added.
 void drop_default_sink();
 

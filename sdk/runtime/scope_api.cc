@@ -54,6 +54,10 @@ void enter_exact(Token& token, std::string_view name) noexcept {
   if (Node* parent = claim_thread(token)) record::enter_exact(token, name, *parent);
 }
 
+void enter_pause(Token& token) noexcept {
+  if (Node* parent = claim_thread(token)) record::enter_pause(token, *parent);
+}
+
 void enter_task(Token& token, std::uint32_t path, void* const* frame) noexcept {
   if (Node* parent = claim_thread(token)) record::enter_task(token, path, frame, *parent);
 }

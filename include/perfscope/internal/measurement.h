@@ -6,7 +6,6 @@
 #include <perfscope/internal/export.h>
 #include <perfscope/snapshot.h>
 
-#include <cstdint>
 #include <string_view>
 
 namespace perfscope::internal {
@@ -14,8 +13,11 @@ namespace perfscope::internal {
 // Enters a scope that is read whatever the budget and the filter say.
 PERFSCOPE_API void enter_exact(Token& token, std::string_view name) noexcept;
 
-// The names of a path that current_path() gave.
-PERFSCOPE_API Path path_names(std::uint32_t path);
+// Enters a task with the empty path that is always read, and so hides its work from open scopes.
+PERFSCOPE_API void enter_pause(Token& token) noexcept;
+
+// How the events would be counted if recording started now. It does not start it.
+PERFSCOPE_API ByName<EventStatus> describe_events();
 
 // From now on there is no report unless a sink is named or added.
 PERFSCOPE_API void drop_default_sink();

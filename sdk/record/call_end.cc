@@ -1,7 +1,7 @@
-#include "sdk/record/call.h"
-
+// The slow paths at a call's end.
 #include <algorithm>
 
+#include "sdk/record/call.h"
 #include "sdk/record/readings.h"
 #include "sdk/record/repair.h"
 #include "sdk/record/tree.h"
@@ -14,29 +14,18 @@ using base::Clock;
 // The longest call that the fast path books, which keeps its bucket within the near rows.
 constexpr std::uint64_t kLongestFastCallNs = 1'000'000;
 
-void book(Tally& tally, Tally& heir, std::int64_t amount) {
+PERFSCOPE_ALWAYS_INLINE void book(Tally& tally, Tally& heir, std::int64_t amount) {
   const std::int64_t total = tally.total.get() + amount;
   tally.total.set(total);
   tally.self.set(total - tally.children);
   heir.children += amount;
 }
 
-void take_first_reading(Thread& thread, Node& node) {
-  kernel::ThreadCounters& counters = thread.counters;
-  if (!counters.needs_reading() && node.variety->events == counters.events()) {
-    node.countdown = UINT32_MAX;
-    return;
-  }
-  Reading values;
-  if (node.variety->events != counters.events()) return node.need(kUnreadable);
-  if (!counters.read_before(values)) {
-    recover_counters(thread, *node.parent);
-    if (node.variety->events != counters.events() || !counters.read_before(values)) {
-      return node.need(kUnreadable);
-    }
-  }
-  for (unsigned slot = 0; slot < counters.slots(); ++slot) node.tallies()[slot].open = values[slot];
-  node.need(kReading);
+PERFSCOPE_ALWAYS_INLINE void clear_needs(Node& node) {
+  node.needs = 0;
+  node.limit.set(node.usual_limit);
+  base::compiler_fence();
+  if (node.harvests.get() != node.slowest_harvest) node.limit.set(0);  // One came meanwhile.
 }
 
 // The end of one call, step by step.
@@ -50,9 +39,10 @@ class Ending {
         heir_(node.kind == NodeKind::kTask ? *thread.variety->root : *node.parent),
         end_(thread.slow_clock ? Clock::now() : end) {}
 
-  void run() {
+  // With `has_front`, the thread's reading holds the front group's part already.
+  void run(bool has_front) {
     const bool switched = thread_.counters.gate().moved();
-    if ((node_.needs & kReading) != 0 && !thread_.counters.read_after(deltas_)) {
+    if ((node_.needs & kReading) != 0 && !thread_.counters.read_after(deltas_, has_front)) {
       recover_counters(thread_, node_);
     }
     if (switched) end_ = catch_up(thread_, node_);
@@ -153,6 +143,9 @@ class Ending {
       for (unsigned slot = 0; slot < slots; ++slot) {
         book(node_.tallies()[slot], heir_.tallies()[slot], weight * deltas_[slot]);
       }
+      // The lean path leaves the parent's lost time alone, so it must not end on that path.
+      if (thread_.lean_group != nullptr && deltas_[thread_.lean_group->size()] != 0)
+        heir_.need(kCorrected);
       node_.measured.add(1);
       heir_.need(kChildRead);
       if (node_.kind == NodeKind::kTask) exclude(thread_, *node_.parent, deltas_, weight);
@@ -204,10 +197,7 @@ class Ending {
   }
 
   void close() {
-    node_.needs = 0;
-    node_.limit.set(node_.usual_limit);
-    base::compiler_fence();
-    if (node_.harvests.get() != node_.slowest_harvest) node_.limit.set(0);  // It came meanwhile.
+    clear_needs(node_);
     node_.start.publish(0);
     thread_.release(node_.parent->is_root() ? thread_.variety->root : node_.parent);
   }
@@ -221,33 +211,74 @@ class Ending {
   std::uint64_t ns_ = 0;
   std::int64_t cpu_ns_ = 0;
   std::int64_t switches_ = 0;
-  Reading deltas_;
+  std::int64_t* deltas_ = thread_.reading;
 };
+
+[[gnu::noinline]] void end_any_call(Thread& thread, Node& node, std::uint64_t end, bool has_front) {
+  thread.watch.check(node);
+  Ending(thread, node, end).run(has_front);
+}
+
+[[gnu::noinline]] void close_under_budget(Thread& thread, Node& node, std::uint64_t end) {
+  thread.overhead_ticks.add(thread.budget.charge(0, end));
+  node.countdown = thread.budget.plan(node.pace, node.pace.drawn, end);
+  clear_needs(node);
+  close_short_call<false>(thread, node, ShortCall(thread, node, end - node.start.get()));
+}
+
+// A scope that was read by rdpmc alone, and is otherwise as plain as one on the fast path.
+PERFSCOPE_ALWAYS_INLINE void end_lean_call(Thread& thread, Node& node, std::uint64_t end,
+                                           std::size_t size) {
+  const std::uint64_t ticks = end - node.start.get();
+  Tally* tally = node.tallies();
+  if (PERFSCOPE_UNLIKELY((node.needs & kCorrected) != 0 || node.kind == NodeKind::kTask ||
+                         *thread.gate != thread.gate_seen || ticks >= node.usual_limit ||
+                         node.harvests.get() != node.slowest_harvest ||
+                         thread.reading[size] != tally[size].open)) {
+    return end_any_call(thread, node, end, true);
+  }
+  const ShortCall call(thread, node, ticks);
+  if (PERFSCOPE_UNLIKELY(call.row == nullptr)) return end_any_call(thread, node, end, true);
+
+  // The counts; then the lost time, of which there is none; then the enabled time.
+  const std::int64_t weight = node.pace.weight;
+  Tally* heir = node.parent->tallies();
+  const std::int64_t* value = thread.reading;
+  do {
+    book(*tally, *heir++, weight * (*value - tally->open));
+    ++tally;
+  } while (++value != thread.reading + size);
+  book(tally[1], heir[1], weight * static_cast<std::int64_t>(call.ns | 1));
+  node.measured.add(1);
+  node.parent->need(kChildRead);
+
+  if (!thread.budget.is_off()) return close_under_budget(thread, node, end);
+  thread.overhead_ticks.add(thread.read_ticks);
+  node.countdown = 1;
+  node.needs = 0;
+  close_short_call<false>(thread, node, call);
+}
+
+// A thread that is only watching a ring comes here for every call, most of which are plain.
+[[gnu::noinline]] void end_unread_call(Thread& thread, Node& node, std::uint64_t end) {
+  const std::uint64_t ticks = end - node.start.get();
+  if (ticks < node.limit.get() && node.kind != NodeKind::kTask && !thread.slow_clock &&
+      !thread.counters.gate().moved() && !thread.watch.has_moved()) {
+    const ShortCall call(thread, node, ticks);
+    if (call.row != nullptr) return close_short_call<false>(thread, node, call);
+  }
+  end_any_call(thread, node, end, false);
+}
 
 }  // namespace
 
-void begin_call_slow(Token& token, Thread& thread, Node& node) noexcept {
-  kernel::Gate& gate = thread.counters.gate();
-  thread.watch.check(*node.parent);
-  std::uint64_t before_reading = 0;
-  if (node.countdown == 0) {
-    if (gate.moved()) catch_up(thread, *node.parent);  // Not within the reading, if that can be.
-    if (!thread.budget.is_off()) before_reading = Clock::now();
-    take_first_reading(thread, node);
-  }
-  std::uint64_t start = thread.slow_clock ? Clock::now() : base::cpu_ticks();
-  node.read_ticks = static_cast<std::uint32_t>(start - before_reading);
-  if (gate.moved()) {
-    catch_up(thread, *node.parent);
-    start = Clock::now();
-    node.read_ticks = 0;
-  }
-  open_call(token, thread, node, start);
-}
-
 void end_call_slow(Thread& thread, Node& node, std::uint64_t end) noexcept {
-  thread.watch.check(node);
-  Ending(thread, node, end).run();
+  const kernel::Group* front = thread.front_group;
+  if ((node.needs & kReading) == 0) return end_unread_call(thread, node, end);
+  if (front == nullptr || !front->read_lane(thread.reading))
+    return end_any_call(thread, node, end, false);
+  if (thread.lean_group == nullptr) return end_any_call(thread, node, end, true);
+  end_lean_call(thread, node, end, front->size());
 }
 
 }  // namespace perfscope::record
