@@ -13,7 +13,7 @@ inline constexpr int kExitRegression = 1;
 inline constexpr int kExitBadInput = 2;
 
 struct Option {
-  std::string names;  // "-o,--output", or a name without dashes for a required positional one.
+  std::string names;  // "-o,--output"; "FILE" for a positional one, or "[FILE]" if it is optional.
   std::string value_name;
   std::string help;
   std::variant<bool*, std::string*, std::vector<std::string>*> target;

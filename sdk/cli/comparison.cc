@@ -13,8 +13,7 @@ namespace perfscope::cli {
 namespace {
 
 using model::kTaskClock;
-
-double real(std::uint64_t value) { return static_cast<double>(value); }
+using model::real;
 
 // One path on one side: each quantity's value in each run that has it.
 struct Side {

@@ -21,9 +21,9 @@ using sinks::Style;
 
 constexpr const char* kExamples = R"(Examples:
   perfscope list
-  perfscope list --all                 also what cannot be counted, and why
-  perfscope list --match '*cache*'
-  perfscope list --match 'sched:*'     tracepoints, which are listed only when asked for)";
+  perfscope list --all        also what cannot be counted, and why
+  perfscope list cache
+  perfscope list 'sched:*'    tracepoints, which are listed only when asked for)";
 
 // Closing a tracepoint takes the kernel tens of milliseconds, so only so many
 // are tried.
@@ -39,7 +39,7 @@ class List final : public Command {
   Usage usage() override {
     return {"list",
             "List the events that can be counted here, for PERFSCOPE_EVENTS",
-            {{"--match", "GLOB", "Only events whose name matches, or contains this word", &glob_},
+            {{"[GLOB]", "", "Only events whose name matches, or contains this word", &glob_},
              {"--all", "", "Also show the events that cannot be counted", &all_}},
             kExamples};
   }
@@ -124,7 +124,7 @@ class List final : public Command {
     if (hidden > 0) note("unavailable: ", fmt::format("{} more; --all says why", hidden));
     note("tracepoints: ",
          untried_ > 0   ? fmt::format("{} more match; narrow the glob to try them", untried_)
-         : tracepoints_ ? "--match 'GROUP:*' lists those of a group, such as sched"
+         : tracepoints_ ? "`perfscope list 'sched:*'` lists those of one group"
                         : "tracefs is not readable; mount it at /sys/kernel/tracing, and "
                           "run as root");
     std::string presets;

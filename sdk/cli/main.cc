@@ -29,15 +29,17 @@ void add_option(CLI::App& app, const Option& option) {
     return;
   }
   const bool positional = option.names[0] != '-';
+  const bool optional = option.names[0] == '[';
+  const std::string names =
+      optional ? option.names.substr(1, option.names.size() - 2) : option.names;
   CLI::Option* added = nullptr;
   if (std::string* const* text = std::get_if<std::string*>(&option.target)) {
-    added = app.add_option(option.names, **text, option.help);
+    added = app.add_option(names, **text, option.help);
   } else {
-    added = app.add_option(option.names, *std::get<std::vector<std::string>*>(option.target),
-                           option.help);
+    added = app.add_option(names, *std::get<std::vector<std::string>*>(option.target), option.help);
     added->allow_extra_args(positional);  // Or `--filter a FILE` would take the file too.
   }
-  added->required(positional)->option_text(positional ? " " : option.value_name);
+  added->required(positional && !optional)->option_text(positional ? " " : option.value_name);
   if (!option.choices.empty()) added->check(CLI::IsMember(option.choices, CLI::ignore_case));
 }
 

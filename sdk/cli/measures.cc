@@ -14,7 +14,7 @@ namespace {
 
 using Source = Measure::Source;
 
-double real(std::uint64_t value) { return static_cast<double>(value); }
+using model::real;
 
 // Finds `name` among `names` in any letter case, or says what there is.
 std::size_t choose(const std::string& option, const std::string& name,

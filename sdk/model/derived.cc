@@ -6,8 +6,6 @@
 namespace perfscope::model {
 namespace {
 
-double real(std::uint64_t value) { return static_cast<double>(value); }
-
 const Counter* measured(const Stats& stats, std::string_view event) {
   const auto found = stats.counters.find(event);
   return found != stats.counters.end() && found->second.total ? &found->second : nullptr;

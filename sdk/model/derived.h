@@ -15,6 +15,8 @@ namespace perfscope::model {
 
 inline constexpr std::string_view kTaskClock = "task-clock";
 
+inline double real(std::uint64_t count) { return static_cast<double>(count); }
+
 struct Figure {
   double value = 0;
   bool estimate = false;

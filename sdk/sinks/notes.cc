@@ -13,7 +13,7 @@
 namespace perfscope::sinks {
 namespace {
 
-double real(std::uint64_t value) { return static_cast<double>(value); }
+using model::real;
 
 std::string explain(std::string_view cause, std::string_view remedy) {
   if (cause.empty()) cause = "no reason was recorded";

@@ -14,10 +14,9 @@
 namespace perfscope::sinks {
 namespace {
 
+using model::real;
 using model::Topic;
 using model::Unit;
-
-double real(std::uint64_t value) { return static_cast<double>(value); }
 
 struct Line {
   const Stats* stats;

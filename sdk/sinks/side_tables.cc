@@ -12,14 +12,13 @@
 namespace perfscope::sinks {
 namespace {
 
+using model::real;
 using model::Unit;
 
 constexpr std::size_t kOpenRows = 20;
 constexpr std::size_t kSlowestRows = 5;
 constexpr std::size_t kSampledScopes = 20;
 constexpr std::size_t kFunctionsPerScope = 5;
-
-double real(std::uint64_t value) { return static_cast<double>(value); }
 
 Cell count_cell(std::uint64_t count, Unit unit = Unit::kCount) {
   return figure_cell({real(count)}, unit);

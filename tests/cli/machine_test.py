@@ -65,7 +65,7 @@ def test_doctor_sees_a_low_limit_and_a_misspelt_event():
 
 
 def test_listed_software_events_count_in_a_real_process(tmp_path):
-    usable = listed("--match", "*-[cfms][lawi]*")
+    usable = listed("*-[cfms][lawi]*")
     software = [name for name in usable if re.search("clock|faults|switches|migrations", name)]
     assert {"task-clock", "page-faults", "context-switches"} <= set(software)
     assert {fate["status"] for fate in fates(tmp_path, ",".join(software)).values()} == {"ok"}
@@ -75,5 +75,5 @@ def test_list_hides_exactly_what_it_calls_unavailable():
     everything = listed("--all")
     assert {"cycles", "LLC-load-misses"} <= set(everything)
     assert set(listed()) == {name for name, via in everything.items() if "unavailable" not in via}
-    assert set(listed("--match", "MINOR")) == {"minor-faults"}
-    assert b"No usable event matches" in perfscope("list", "--match", "nonesuch").stdout
+    assert set(listed("MINOR")) == {"minor-faults"}
+    assert b"No usable event matches" in perfscope("list", "nonesuch").stdout
