@@ -15,6 +15,10 @@ namespace {
 using model::kTaskClock;
 using model::real;
 
+// A run's fastest call is known only to its histogram bucket, and is never surer than that.
+constexpr std::string_view kFastest = "fastest call";
+constexpr double kFastestResolution = 0.02;
+
 // One path on one side: each quantity's value in each run that has it.
 struct Side {
   ByName<std::vector<double>> values;
@@ -43,7 +47,8 @@ struct Sides {
   }
 
   double p(std::string_view name, bool trim) const {
-    return difference_p(*before.find(name), *after.find(name), trim);
+    return difference_p(*before.find(name), *after.find(name), trim,
+                        name == kFastest ? kFastestResolution : 0);
   }
 };
 
@@ -55,6 +60,9 @@ void add_run(Side& side, const ScopeRow& row, const Question& question) {
                                                 : row.items);
   if (units == 0) return;
   side.values[std::string(kWall)].push_back(real(row.wall_ns.total) / units);
+  if (per == Per::kCall && row.calls > 1) {
+    side.values[std::string(kFastest)].push_back(real(row.wall_ns.min));
+  }
   if (const auto off_cpu = model::off_cpu_ns(row)) {
     side.values[std::string(kOffCpu)].push_back(real(*off_cpu) / units);
   }
@@ -64,26 +72,6 @@ void add_run(Side& side, const ScopeRow& row, const Question& question) {
     side.values[counter.first].push_back(mean->value * (real(row.calls) / units));
     side.estimate = side.estimate || (mean->estimate && counter.first == question.metric);
   }
-}
-
-// Up to three tests look for the change, and the smallest p is multiplied by their number. The
-// trimmed one sees through a run that was disturbed. CPU time sees through a busy machine, and is
-// heard only if its own change is large enough to count.
-double evidence(const Sides& sides, const Movement& moved, double threshold) {
-  double least = sides.p(moved.name, false);
-  int tests = 1;
-  if (sides.runs(moved.name) >= 5) {
-    least = std::min(least, sides.p(moved.name, true));
-    ++tests;
-  }
-  if (moved.name == kWall && sides.runs(kTaskClock) >= kLeastRuns) {
-    const double cpu = sides.movement(kTaskClock)->difference();
-    if (std::copysign(1.0, moved.difference()) * cpu > threshold * moved.before) {
-      least = std::min(least, sides.p(kTaskClock, false));
-    }
-    ++tests;
-  }
-  return std::min(1.0, least * tests);
 }
 
 // Roughly the CPU time of one event, only to tell which counter's change is big enough to matter.
@@ -101,6 +89,30 @@ std::optional<double> nanoseconds_each(std::string_view event, const Sides& side
   return std::nullopt;
 }
 
+// Several tests look for the change, and the smallest p is multiplied by their number. Beside the
+// cost itself, with and without its disturbed runs, wall time has witnesses that a busy machine
+// sways less. One is heard only if its own change is large enough to count.
+double evidence(const Sides& sides, const Movement& moved, double threshold) {
+  double least = sides.p(moved.name, false);
+  int tests = 1;
+  if (sides.runs(moved.name) >= 5) {
+    least = std::min(least, sides.p(moved.name, true));
+    ++tests;
+  }
+  for (const auto& entry : sides.after.values) {
+    const std::string& name = entry.first;
+    if (moved.name != kWall || sides.runs(name) < kLeastRuns) continue;
+    const Movement witness = *sides.movement(name);
+    const std::optional<double> cost =
+        name == kTaskClock || name == kFastest ? 1 : nanoseconds_each(name, sides);
+    if (!cost || witness.before + witness.after == 0) continue;
+    ++tests;
+    const double along = std::copysign(*cost, moved.difference()) * witness.difference();
+    if (along > threshold * moved.before) least = std::min(least, sides.p(name, false));
+  }
+  return std::min(1.0, least * tests);
+}
+
 // The counter that accounts for most of `effect`: by its cost if that is known and `effect` is a
 // time, or else by having moved at least half as far in proportion.
 std::optional<Movement> leading_counter(const Sides& sides, const Movement& effect, bool is_time) {
@@ -110,7 +122,8 @@ std::optional<Movement> leading_counter(const Sides& sides, const Movement& effe
   for (const auto& entry : sides.after.values) {
     const std::string& name = entry.first;
     const std::optional<Movement> counter = sides.movement(name);
-    const bool is_clock = name == kWall || name == kOffCpu || name.rfind("cycles", 0) == 0 ||
+    const bool is_clock = name == kWall || name == kOffCpu || name == kFastest ||
+                          name.rfind("cycles", 0) == 0 ||
                           model::unit_of(name) == model::Unit::kNanoseconds;
     if (!counter || is_clock || name == effect.name) continue;
     double part = 0;

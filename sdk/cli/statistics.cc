@@ -43,14 +43,16 @@ struct Centre {
 };
 
 // The trimmed mean, with the error that follows from the winsorised values.
-Centre centre_of(std::vector<double> values, double offset, bool trim) {
+Centre centre_of(std::vector<double> values, double offset, bool trim, double resolution) {
   for (double& value : values) value = std::log(value + offset);
   std::sort(values.begin(), values.end());
   const auto cut = static_cast<std::ptrdiff_t>(trim ? values.size() / 5 : 0);
   const std::vector<double> kept(values.begin() + cut, values.end() - cut);
   for (double& value : values) value = std::clamp(value, kept.front(), kept.back());
   const double count = size_of(kept);
-  return {mean_of(kept), squared_deviations(values) / (count * (count - 1)), count - 1};
+  const double variance =
+      std::max(squared_deviations(values) / (count - 1), resolution * resolution);
+  return {mean_of(kept), variance / count, count - 1};
 }
 
 }  // namespace
@@ -69,13 +71,14 @@ double two_sided_p(double t, double freedom) {
   return incomplete_beta(freedom / 2, 0.5, freedom / (freedom + t * t));
 }
 
-double difference_p(const std::vector<double>& a, const std::vector<double>& b, bool trim) {
+double difference_p(const std::vector<double>& a, const std::vector<double>& b, bool trim,
+                    double resolution) {
   const double scale = std::max(mean_of(a), mean_of(b));
   if (scale == 0) return 1;
   const bool any_zero = std::count(a.begin(), a.end(), 0) + std::count(b.begin(), b.end(), 0) > 0;
   const double offset = any_zero ? scale : 0;  // A count of 0 has no logarithm.
-  const Centre x = centre_of(a, offset, trim);
-  const Centre y = centre_of(b, offset, trim);
+  const Centre x = centre_of(a, offset, trim, resolution);
+  const Centre y = centre_of(b, offset, trim, resolution);
   constexpr double kRounding = 1e-12;
   const double variance = x.variance + y.variance;
   if (std::sqrt(variance) < kRounding) return std::abs(x.mean - y.mean) < kRounding ? 1 : 0;

@@ -15,8 +15,10 @@ double relative_spread(const std::vector<double>& values);
 double two_sided_p(double t, double freedom);
 
 // Welch's test on the logarithms of values that are not negative, three or more a side. With
-// `trim`, it is Yuen's test, which sets aside the highest and the lowest fifth of each side.
-double difference_p(const std::vector<double>& a, const std::vector<double>& b, bool trim);
+// `trim`, it is Yuen's test, which sets aside the highest and the lowest fifth of each side. A
+// side's relative spread is taken to be at least `resolution`.
+double difference_p(const std::vector<double>& a, const std::vector<double>& b, bool trim,
+                    double resolution);
 
 // Holm's correction: p-values that can each be held against the error rate for all of them.
 std::vector<double> holm_adjust(const std::vector<double>& p_values);

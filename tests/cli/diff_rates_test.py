@@ -3,7 +3,7 @@
 The rates that must hold are checked on seeded noise, which no busy machine can change. To measure
 them on real runs of this machine, give the number of trials:
 
-    bazel test //tests/cli:diff_rates_test --test_env=DIFF_TRIALS=200 --test_arg=-s \
+    bazel test //tests/cli:diff_rates_test --test_env=DIFF_TRIALS=60 --test_arg=-s \
         --test_output=all --test_timeout=1000
 """
 
@@ -18,8 +18,8 @@ from puppeteer import Puppet
 TRIALS = int(os.environ.get("DIFF_TRIALS", 0))
 
 
-def verdicts(folder):
-    result = perfscope("diff", folder / "old", folder / "new", "--format", "json")
+def verdicts(folder, new="new"):
+    result = perfscope("diff", folder / "old", folder / new, "--format", "json")
     return {"/".join(one["path"]): one for one in strict_json(result.stdout)["scopes"]}
 
 
@@ -51,33 +51,39 @@ def test_both_errors_are_rarer_than_1_in_20_on_seeded_noise(tmp_path, slowdown):
     assert right >= 300 * 19 / 20
 
 
-def real_trial(folder, **new_amounts):
-    """Five runs a side, taking turns, of a program with six paths."""
-    amounts = {"spin": 100_000, "touch": 100, "sleep": 1000}
-    for side in ("old", "new"):
-        (folder / side).unlink(missing_ok=True)
-    for side in ("old", "new") * 5:
-        with Puppet(folder, sinks=f"jsonl:{side}") as puppet:
-            for kind, amount in {**amounts, **(new_amounts if side == "new" else {})}.items():
-                puppet.call(f"{kind} stage", kind, times=20, work=f"{kind} {amount}")
-    return verdicts(folder)
+AMOUNTS = {"chain": 200_000, "spin": 100_000, "touch": 100, "sleep": 1000}
 
 
-@pytest.mark.parametrize("kind, amount, cause", [
-    ("spin", 1_000_000, ("task-clock", "instructions")), ("touch", 1000, ("page-faults",)),
-    ("sleep", 20_000, ("off-cpu",))])
-def test_a_real_slowdown_is_caught_and_explained(tmp_path, kind, amount, cause):
-    found = real_trial(tmp_path, **{kind: amount})[f"{kind} stage/{kind}"]
-    assert found["verdict"] == "worse" and found["causes"][0]["name"] in cause
+def real_trial(folder, *changes):
+    """The verdicts on each changed program, with eight paths, against the unchanged one. All take
+    turns for their five runs."""
+    programs = {"old": {}, **{f"new{number}": change for number, change in enumerate(changes)}}
+    for log in programs:
+        (folder / log).unlink(missing_ok=True)
+    for log, change in list(programs.items()) * 5:
+        with Puppet(folder, sinks=f"jsonl:{log}") as puppet:
+            for kind, amount in list({**AMOUNTS, **change}.items()) * 10:
+                puppet.call(f"{kind} stage", kind, times=5, work=f"{kind} {amount}")
+    return [verdicts(folder, log) for log in programs if log != "old"]
+
+
+def test_real_slowdowns_are_caught_and_explained(tmp_path):
+    """They are tenfold, so that no load on the machine can hide them."""
+    found, = real_trial(tmp_path, {"chain": 2_000_000, "touch": 1000, "sleep": 10_000})
+    for kind, causes in (("chain", ("task-clock", "instructions")), ("touch", ("page-faults",)),
+                         ("sleep", ("off-cpu",))):
+        change = found[f"{kind} stage/{kind}"]
+        assert change["verdict"] == "worse" and change["causes"][0]["name"] in causes, change
 
 
 if TRIALS:
-    @pytest.mark.parametrize("planted", [{}, {"spin": 150_000}, {"touch": 150}, {"sleep": 1530}])
-    def test_both_errors_are_rarer_than_1_in_20_on_real_runs(tmp_path, planted):
-        right = 0
+    def test_both_errors_are_rarer_than_1_in_20_on_real_runs(tmp_path):
+        right = dict.fromkeys(["unchanged", *AMOUNTS], 0)
         for _ in range(TRIALS):
-            found = worse(real_trial(tmp_path, **planted))
-            caught = any(kind in path for kind in planted for path in found)
-            right += caught if planted else not found
-        print(f"real runs, planted {planted}: right in {right} of {TRIALS}")
-        assert right >= TRIALS * 19 / 20
+            same, *slower = real_trial(
+                tmp_path, {}, *({kind: amount * 3 // 2} for kind, amount in AMOUNTS.items()))
+            right["unchanged"] += not worse(same)
+            for kind, found in zip(AMOUNTS, slower):
+                right[kind] += any(kind in path for path in worse(found))
+        print(f"real runs, right of {TRIALS}: {right}")
+        assert min(right.values()) >= TRIALS * 19 / 20

@@ -54,6 +54,22 @@ def test_one_disturbed_run_neither_hides_nor_fakes_a_regression(diff):
     diff(runs(STEADY), runs(disturbed), "--fail-above", "5%", code=0)
 
 
+def test_a_steady_witness_reveals_a_change_that_wall_time_is_too_noisy_to_show(diff):
+    noisy = [70_000, 130_000, 100_000, 85_000, 115_000]
+
+    def faulting(factor, faults):
+        return [row("a", [round(ns * factor)], counters={"page-faults": faults}) for ns in noisy]
+
+    def with_fastest(factor, fastest):
+        return [row("a", [fastest, round(2 * ns * factor) - fastest]) for ns in noisy]
+
+    for make, old, unmoved, moved in ((faulting, 50, 51, 75),
+                                      (with_fastest, 60_000, 60_100, 75_000)):
+        assert diff(make(1, old), make(1.25, unmoved))["a"]["verdict"] == "noise"
+        assert diff(make(1, old), make(1.25, moved))["a"]["verdict"] == "worse"
+        assert diff(make(1, old), make(1, moved))["a"]["verdict"] == "same"
+
+
 def test_with_too_few_runs_the_threshold_alone_decides_and_it_says_so(diff):
     shown = diff(runs([1000, 500]), runs(STEADY), "--fail-above", "5%", code=1, as_text=True)
     assert "the noise is unknown" in shown

@@ -76,7 +76,8 @@ def test_a_slash_in_a_name_is_not_a_step_of_the_path(tmp_path):
 
 def test_a_decimal_comma_locale_changes_no_format(tmp_path):
     subprocess.run(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", tmp_path / "de_DE"], check=True)
-    with Puppet(tmp_path, sinks=ALL_SINKS, LOCPATH=tmp_path, LC_ALL="de_DE") as puppet:
+    with Puppet(tmp_path, sinks=ALL_SINKS, LOCPATH=tmp_path, LC_ALL="de_DE",
+                ASAN_OPTIONS="detect_leaks=0") as puppet:  # glibc leaks its copy of LOCPATH.
         puppet.call("work", times=123456)
         puppet.call("nap", work="sleep 1500")
         assert puppet.ask("locale") == ","

@@ -41,6 +41,11 @@ struct Work {
     PERF_BYTES(100);
     if (kind == "sleep") std::this_thread::sleep_for(std::chrono::microseconds(amount));
     if (kind == "touch") touch_pages(amount);
+    if (kind == "chain") {  // Arithmetic in registers, where "spin" goes through memory.
+      std::uint64_t state = amount;
+      for (std::size_t i = 0; i < amount; ++i) state = (state ^ state >> 7) * 6364136223846793005;
+      asm volatile("" : : "r"(state));
+    }
     if (kind == "spin") {
       volatile std::uint64_t state = 1;
       for (std::size_t i = 0; i < amount; ++i) state = state * 6364136223846793005 + 1;
