@@ -2,6 +2,7 @@ package(default_visibility = ["//visibility:public"])
 
 INTEGRATIONS = [
     "include/perfscope/benchmark.h",
+    "include/perfscope/internal/loop_counters.h",
     "include/perfscope/tbb.h",
 ]
 
@@ -25,7 +26,10 @@ cc_library(
 
 cc_library(
     name = "benchmark",
-    hdrs = ["include/perfscope/benchmark.h"],
+    hdrs = [
+        "include/perfscope/benchmark.h",
+        "include/perfscope/internal/loop_counters.h",
+    ],
     strip_include_prefix = "include",
     deps = [
         ":perfscope",
