@@ -1,3 +1,5 @@
+load("//bazel:rules.bzl", "perfscope_library")
+
 package(default_visibility = ["//tests:__subpackages__"])
 
 exports_files(["pytest.sh"])
@@ -5,4 +7,25 @@ exports_files(["pytest.sh"])
 filegroup(
     name = "python",
     srcs = glob(["*.py"]),
+)
+
+perfscope_library(
+    name = "support",
+    srcs = [
+        "scenario.cc",
+        "seccomp.cc",
+    ],
+    hdrs = [
+        "scenario.h",
+        "seccomp.h",
+    ],
+    copts = ["-O1"],
+    linkopts = ["-pthread"],
+)
+
+perfscope_library(
+    name = "scenario_main",
+    srcs = ["scenario_main.cc"],
+    copts = ["-O1"],
+    deps = [":support"],
 )

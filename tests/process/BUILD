@@ -1,0 +1,80 @@
+load("//bazel:rules.bzl", "perfscope_binary", "perfscope_pytest")
+
+SCENARIO_FILES = [
+    "counting",
+    "delivery",
+    "nesting",
+]
+
+perfscope_binary(
+    name = "scenarios",
+    srcs = [name + ".cc" for name in SCENARIO_FILES + ["lifecycle"]],
+    copts = ["-O1"],
+    deps = [
+        "//:perfscope",
+        "//tests/support:scenario_main",
+    ],
+)
+
+[perfscope_pytest(
+    name = name + "_test",
+    data = [":scenarios"],
+) for name in SCENARIO_FILES]
+
+perfscope_binary(
+    name = "statics",
+    srcs = ["statics.cc"],
+    copts = ["-O0"],  # Otherwise the compiler may drop the allocations.
+    deps = ["//:perfscope"],
+)
+
+perfscope_pytest(
+    name = "lifecycle_test",
+    data = [
+        ":alpha.so",
+        ":omega.so",
+        ":own_copy.so",
+        ":plugin_host",
+        ":scenarios",
+        ":statics",
+    ],
+)
+
+# The library as a shared object, which only the plug-ins bring in.
+perfscope_binary(
+    name = "libshared.so",
+    linkopts = ["-Wl,--undefined=perfscope_begin"],
+    linkshared = True,
+    visibility = ["//bench:__pkg__"],
+    deps = ["//:perfscope"],
+)
+
+[perfscope_binary(
+    name = name + ".so",
+    srcs = [
+        "plugin.cc",
+        ":libshared.so",
+    ],
+    copts = ["-O0"],  # Keeps the inline function out of line.
+    linkshared = True,
+    local_defines = ['PLUGIN_NAME=\\"{}\\"'.format(name)],
+    deps = ["//:headers"],
+) for name in [
+    "alpha",
+    "omega",
+]]
+
+perfscope_binary(
+    name = "own_copy.so",
+    srcs = ["plugin.cc"],
+    linkshared = True,
+    local_defines = ['PLUGIN_NAME=\\"own\\"'],
+    deps = ["//:perfscope"],
+)
+
+perfscope_binary(
+    name = "plugin_host",
+    srcs = ["plugin_host.cc"],
+    linkopts = ["-ldl"],
+    deps = ["//tests/support"],
+)
