@@ -32,10 +32,10 @@ constexpr std::uint64_t kToleranceNs = 1'000'000;
 
 std::uint64_t raw_ns() { return kernel_ns(CLOCK_MONOTONIC_RAW); }
 
-// The tightest of a few tries, since any one may be preempted.
-Point take_point() {
+// The tightest of a few tries, since any one may be preempted, or the first that is tight enough.
+Point take_point(std::uint64_t good_spread_ns = 0) {
   Point best;
-  for (int attempt = 0; attempt < 3; ++attempt) {
+  for (int attempt = 0; attempt < 3 && best.spread_ns > good_spread_ns; ++attempt) {
     const std::uint64_t before = raw_ns();
     const std::uint64_t ticks = cpu_ticks();
     const std::uint64_t spread = raw_ns() - before;
@@ -101,16 +101,16 @@ std::uint64_t Clock::derived_ticks() { return origin.ticks + age(); }
 
 void Clock::check() {
   if (!uses_cpu_ticks()) return;
-  const Point point = take_point();
-  if (point.spread_ns > 4 * origin.spread_ns + 1000) return;
+  const std::uint64_t good_spread_ns = 2 * origin.spread_ns + 100;
+  const Point point = take_point(good_spread_ns);
   const std::uint64_t ticks = point.ticks - origin.ticks;
   const std::uint64_t ns = point.ns - origin.ns;
   const std::uint64_t claimed = to_ns(ticks);
   if (point.ticks <= origin.ticks ||
-      std::max(claimed, ns) - std::min(claimed, ns) > kToleranceNs + ns / 256) {
+      std::max(claimed, ns) - std::min(claimed, ns) > kToleranceNs + point.spread_ns + ns / 256) {
     give_up_cpu_ticks();
   } else if (const auto scale = static_cast<std::uint64_t>((Wide{ns} << kScaleBits) / ticks);
-             scale != scale_.get()) {
+             point.spread_ns <= good_spread_ns && scale != scale_.get()) {
     scale_.set(scale);
   }
 }

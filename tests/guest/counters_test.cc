@@ -78,7 +78,8 @@ GUEST_TEST(Rdpmc, NestedScopesSplitIntoSelfAndTotal) {
   const Counter outer = counter_of(totals, {"outer"}, "instructions");
   const Counter inner = counter_of(totals, {"outer", "loop"}, "instructions");
   EXPECT_NEAR(static_cast<double>(inner.total.value()), 20 * kMillion, 20 * kSlack);
-  EXPECT_NEAR(static_cast<double>(outer.total.value()), 50 * kMillion, 50 * kSlack * 2);
+  // The outer scope also holds all that it took to record the inner ones.
+  EXPECT_NEAR(static_cast<double>(outer.total.value()), 50 * kMillion, 20 * 1500);
   EXPECT_EQ(outer.self, *outer.total - *inner.total);
   EXPECT_EQ(inner.self, *inner.total);
 }

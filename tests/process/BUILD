@@ -78,3 +78,22 @@ perfscope_binary(
     linkopts = ["-ldl"],
     deps = ["//tests/support"],
 )
+
+perfscope_binary(
+    name = "soak",
+    srcs = ["soak.cc"],
+    copts = ["-O1"],
+    deps = [
+        "//:perfscope",
+        "//tests/support",
+    ],
+)
+
+sh_test(
+    name = "soak_test",
+    srcs = [":soak"],
+    args = [
+        "6",  # Seconds.
+        "1",  # The seed.
+    ],
+)

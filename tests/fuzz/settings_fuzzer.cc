@@ -1,0 +1,33 @@
+// Lines of NAME=VALUE, through the settings parser and on into the settings in force.
+#include <cstdint>
+#include <cstdlib>
+
+#include "sdk/base/text.h"
+#include "sdk/runtime/environment.h"
+#include "sdk/runtime/settings.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace perfscope;
+  runtime::Variables variables;
+  for (const std::string& line : base::split({reinterpret_cast<const char*>(data), size}, '\n')) {
+    const auto [name, value] = base::cut(line, '=');
+    variables.emplace_back(name, value.value_or(""));
+  }
+  std::vector<Status> problems;
+  Options options = runtime::parse_environment(variables, problems);
+  options.events = {"none"};  // They have a fuzzer of their own.
+  const runtime::FixedSettings fixed(options, problems);
+  const runtime::ExportSettings exporting(options);
+  for (const std::string& glob : options.filter) base::matches_glob(glob, options.filter[0]);
+
+  for (const Status& problem : problems) {
+    if (problem.ok() || problem.remedy().empty()) std::abort();
+  }
+  if (!(fixed.rules.budget >= 0) || fixed.rules.max_paths == 0 || exporting.interval.count() < 0)
+    std::abort();
+  // What survived is valid.
+  problems.clear();
+  runtime::remove_invalid(options, problems);
+  if (!problems.empty()) std::abort();
+  return 0;
+}

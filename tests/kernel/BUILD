@@ -1,0 +1,28 @@
+load("//bazel:rules.bzl", "perfscope_binary", "perfscope_pytest")
+
+# These emulate x86 instructions. On arm64, leave them out with --build_tag_filters=-x86.
+perfscope_binary(
+    name = "hardware",
+    srcs = [
+        "hardware.cc",
+        "simulated_pmu.cc",
+        "simulated_pmu.h",
+    ],
+    copts = ["-O1"],
+    tags = ["x86"],
+    deps = [
+        "//:perfscope",
+        "//sdk/base",
+        "//sdk/kernel",
+        "//tests/support:scenario_main",
+    ],
+)
+
+perfscope_pytest(
+    name = "hardware_test",
+    data = [":hardware"],
+    tags = [
+        "no-tsan",
+        "x86",
+    ],
+)
