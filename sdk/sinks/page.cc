@@ -67,15 +67,14 @@ void Page::table(const Table& table) {
   }
   const std::size_t beside_first = width_ - std::min(width_, width_of(groups.front()));
   const std::size_t name_width = std::min(wanted, std::max(beside_first, kLeastNameWidth));
-  const std::vector<std::string> names = fit_labels(labels, name_width);
 
   std::vector<const Column*> columns;
   std::size_t used = name_width;
   const auto make_room = [&](std::size_t needed) {
     if (columns.empty() || used + needed <= width_) return;
-    block(table, names, name_width, columns);
+    block(table, name_width, columns);
     columns.clear();
-    used = name_width;
+    used = std::min(name_width, kLeastNameWidth);  // The names have been shown at length once.
   };
   for (const ColumnGroup& group : groups) {
     make_room(width_of(group));
@@ -85,24 +84,27 @@ void Page::table(const Table& table) {
       used += kGap + width_of(column);
     }
   }
-  block(table, names, name_width, columns);
+  block(table, name_width, columns);
   gap();
   for (const Footnote& footnote : footnotes) {
     note({footnote.mark + " ", Style::kDim}, footnote.text, Style::kDim);
   }
 }
 
-void Page::block(const Table& table, const std::vector<std::string>& names, std::size_t name_width,
+void Page::block(const Table& table, std::size_t widest_name,
                  const std::vector<const Column*>& columns) {
-  gap();
   std::vector<std::size_t> widths;
-  std::size_t full_width = name_width;
+  std::size_t full_width = 0;
+  for (const Column* column : columns) full_width += kGap + widths.emplace_back(width_of(*column));
+  const std::size_t name_width = std::min(widest_name, width_ - std::min(width_, full_width));
+  const std::vector<std::string> names = fit_labels(table.labels, name_width);
+  full_width += name_width;
+
+  gap();
   put_cell(shorten(table.title, name_width), Style::kBold, name_width, true);
-  for (const Column* column : columns) {
-    widths.push_back(width_of(*column));
-    full_width += kGap + widths.back();
+  for (std::size_t i = 0; i < columns.size(); ++i) {
     text_.append(kGap, ' ');
-    put_cell(shorten(column->title, widths.back()), Style::kBold, widths.back(), column->left);
+    put_cell(shorten(columns[i]->title, widths[i]), Style::kBold, widths[i], columns[i]->left);
   }
   end_line();
   std::string rule;

@@ -28,7 +28,7 @@ class Page {
   const std::string& text() const { return text_; }
 
  private:
-  void block(const Table& table, const std::vector<std::string>& names, std::size_t name_width,
+  void block(const Table& table, std::size_t widest_name,
              const std::vector<const Column*>& columns);
   void put(std::string_view text, Style style);
   void put_cell(std::string_view text, Style style, std::size_t width, bool left);

@@ -125,7 +125,9 @@ class CounterColumns {
   void explain_marks(std::vector<Footnote>& footnotes) const {
     if (estimates_) {
       const std::string coverage =
-          least_coverage_ < 1 ? "; the lowest coverage is " + format_share(least_coverage_) : "";
+          least_coverage_ < 1
+              ? "; the lowest coverage is " + format_share(std::min(least_coverage_, 0.999))
+              : "";
       footnotes.push_back({"~", "estimated from part of the calls or of their time" + coverage});
     }
     if (partial_) {
