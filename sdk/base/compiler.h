@@ -26,8 +26,14 @@ class Shared {
   constexpr Shared() = default;
   constexpr explicit Shared(T value) : value_(value) {}
 
+#if defined(__aarch64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+  // The same instructions; but for an atomic, GCC spends one more on working out the address.
+  PERFSCOPE_ALWAYS_INLINE T get() const { return static_cast<const volatile T&>(value_); }
+  PERFSCOPE_ALWAYS_INLINE void set(T value) { static_cast<volatile T&>(value_) = value; }
+#else
   PERFSCOPE_ALWAYS_INLINE T get() const { return __atomic_load_n(&value_, __ATOMIC_RELAXED); }
   PERFSCOPE_ALWAYS_INLINE void set(T value) { __atomic_store_n(&value_, value, __ATOMIC_RELAXED); }
+#endif
   PERFSCOPE_ALWAYS_INLINE void add(T amount) { set(get() + amount); }
 
   // A reader that acquires a published value also sees all that was written before it.

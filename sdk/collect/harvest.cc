@@ -34,8 +34,7 @@ class NodeHarvest {
   NodeHarvest(Node& node, const Moment& now, Ledger& ledger)
       : node_(node), now_(now), ledger_(ledger), plan_(*record::tables.plan) {}
 
-  // Gives the number of calls.
-  std::uint64_t run() {
+  void run() {
     // The owner now starts a new search for the slowest call, in its other record.
     const std::uint32_t harvest = node_.harvests.get();
     node_.harvests.publish(harvest + 1);
@@ -52,7 +51,7 @@ class NodeHarvest {
       for (std::uint32_t path = node_.path; path != 0; path = record::path_step(path).parent) {
         add_events(ledger_.account(path, thread_name()), path == node_.path);
       }
-      return calls_;
+      return;
     }
     account.calls += calls_;
     account.total_ns += wall_.total;
@@ -65,8 +64,10 @@ class NodeHarvest {
     }
     add_events(account, true);
     take_slowest(account, harvest);
-    return calls_;
   }
+
+  std::uint64_t calls() const { return calls_; }
+  std::uint64_t measured() const { return measured_; }
 
  private:
   std::uint32_t thread_name() const { return node_.variety->thread_name; }
@@ -103,7 +104,9 @@ class NodeHarvest {
     unreadable_ = advance(node_.unreadable, node_.seen.unreadable);
     for (unsigned slot = 0; slot <= plan_.slot_count; ++slot) {
       record::Tally& tally = node_.tallies()[slot];
-      slots_[slot] = {advance(tally.total, tally.seen_total), advance(tally.self, tally.seen_self)};
+      const std::int64_t children = advance(tally.closed_children, tally.seen_children);
+      const std::int64_t total = advance(tally.total, tally.seen_total);
+      slots_[slot] = {total, total - children};
     }
     if (node_.variety->gated) {  // The slot holds the time off the CPU.
       Growth& clock = slots_[plan_.clock_slot];
@@ -212,9 +215,19 @@ std::uint64_t Moment::unix_ns_at(std::uint64_t other_ticks) const {
 
 void harvest(record::Thread& thread, const Moment& now, Ledger& ledger, Extras& extras) {
   std::uint64_t calls = 0;
+  std::uint64_t measured = 0;
   for (Node* node = thread.nodes.acquire(); node != nullptr; node = node->next) {
-    if (node->pending.get() != node->seen.pending) calls += NodeHarvest(*node, now, ledger).run();
+    if (node->pending.get() != node->seen.pending) {
+      NodeHarvest news(*node, now, ledger);
+      news.run();
+      calls += news.calls();
+      measured += news.measured();
+    }
     note_if_open(*node, now, ledger);
+  }
+  // A budget times the readings itself.
+  if (record::tables.rules->budget == kBudgetOff) {
+    extras.overhead_ns += Clock::to_ns(measured * record::tables.read_ticks.get());
   }
   extras.overhead_ns += calls * record::tables.scope_ns +
                         Clock::to_ns(advance(thread.overhead_ticks, thread.seen.overhead_ticks));

@@ -11,8 +11,36 @@
 namespace perfscope::record {
 
 // These read the counters, catch up after a switch, and do whatever else is rare.
-void begin_call_slow(Token& token, Thread& thread, Node& node) noexcept;
-void end_call_slow(Thread& thread, Node& node, std::uint64_t end) noexcept;
+void begin_any_call(Token& token, Thread& thread, Node& node) noexcept;
+void end_any_call(Thread& thread, Node& node, std::uint64_t ticks) noexcept;
+
+// The same, when the thread's `reading` holds the front group's part already.
+void end_call_with_front(Thread& thread, Node& node, std::uint64_t ticks) noexcept;
+
+// Gives a thread whose readings are one small group, by rdpmc, slow paths made for that group.
+void choose_lean_paths(Thread& thread);
+
+// Reads a group straight into the node's tallies.
+PERFSCOPE_ALWAYS_INLINE bool read_into(const kernel::Group& group, Node& node) {
+  return group.read_lane<sizeof(Tally) / sizeof(std::int64_t)>(&node.tallies()->open);
+}
+
+// Adds a call's amount to its tally, and to the children of its parent's.
+PERFSCOPE_ALWAYS_INLINE void book(Tally& tally, Tally& heir, std::int64_t amount) {
+  tally.total.add(amount);
+  heir.children += amount;
+}
+
+PERFSCOPE_ALWAYS_INLINE void close_children(Tally& tally) {
+  tally.closed_children.set(tally.children);
+}
+
+PERFSCOPE_ALWAYS_INLINE void clear_needs(Node& node) {
+  node.needs = 0;
+  node.limit.set(node.usual_limit);
+  base::compiler_fence();
+  if (node.harvests.get() != node.slowest_harvest) node.limit.set(0);  // One came meanwhile.
+}
 
 PERFSCOPE_ALWAYS_INLINE void open_call(Token& token, Thread& thread, Node& node,
                                        std::uint64_t start) {
@@ -27,11 +55,11 @@ PERFSCOPE_ALWAYS_INLINE void begin_call(Token& token, Thread& thread, Node& node
   node.token = &token;
   node.frame = frame;
   node.return_address = *frame;
-  if (PERFSCOPE_UNLIKELY(--node.countdown == 0)) return begin_call_slow(token, thread, node);
+  if (PERFSCOPE_UNLIKELY(--node.countdown == 0)) return thread.begin_slow(token, thread, node);
   // The clock comes first: a switch after the gate's test then lies within the call.
   const std::uint64_t start = base::cpu_ticks();
   if (PERFSCOPE_UNLIKELY(*thread.gate != thread.gate_seen)) {
-    return begin_call_slow(token, thread, node);
+    return thread.begin_slow(token, thread, node);
   }
   open_call(token, thread, node, start);
 }
@@ -46,11 +74,11 @@ PERFSCOPE_ALWAYS_INLINE void book_bucket(Node& node, Row& row, std::uint64_t buc
 }
 
 // Adds a call's wall time to its node and takes it out of its parent's self time.
-PERFSCOPE_ALWAYS_INLINE void book_scope_time(Node& node, std::uint64_t ns) {
+PERFSCOPE_ALWAYS_INLINE void book_scope_time(Node& node, Node& parent, std::uint64_t ns) {
   const std::uint64_t total = node.total_ns.get() + ns;
   node.total_ns.set(total);
   node.self_ns.set(total - node.children_ns);
-  node.parent->children_ns += ns;
+  parent.children_ns += ns;
 }
 
 // The same for a task. The call that it interrupted has lent it the thread for that time.
@@ -88,7 +116,7 @@ PERFSCOPE_ALWAYS_INLINE void close_short_call(Thread& thread, Node& node, const 
   if (kTask) {
     book_task_time(thread, node, call.ns);
   } else {
-    book_scope_time(node, call.ns);
+    book_scope_time(node, *parent, call.ns);
   }
   book_bucket(node, *call.row, call.bucket);
   node.start.set(0);
@@ -97,13 +125,12 @@ PERFSCOPE_ALWAYS_INLINE void close_short_call(Thread& thread, Node& node, const 
 
 template <bool kTask>
 PERFSCOPE_ALWAYS_INLINE void end_call(Thread& thread, Node& node, std::uint64_t start) {
-  const std::uint64_t end = base::cpu_ticks();
-  const std::uint64_t ticks = end - start;
-  if (PERFSCOPE_UNLIKELY(*thread.gate != thread.gate_seen || ticks >= node.limit.get())) {
-    return end_call_slow(thread, node, end);
+  const std::uint64_t ticks = base::cpu_ticks() - start;
+  if (PERFSCOPE_UNLIKELY(ticks >= node.limit.get() || *thread.gate != thread.gate_seen)) {
+    return thread.end_slow(thread, node, ticks);
   }
   const ShortCall call(thread, node, ticks);
-  if (PERFSCOPE_UNLIKELY(call.row == nullptr)) return end_call_slow(thread, node, end);
+  if (PERFSCOPE_UNLIKELY(call.row == nullptr)) return thread.end_slow(thread, node, ticks);
   close_short_call<kTask>(thread, node, call);
 }
 

@@ -1,4 +1,4 @@
-// The slow paths at a call's beginning.
+// The general slow path at a call's beginning.
 #include "sdk/record/call.h"
 #include "sdk/record/readings.h"
 
@@ -6,11 +6,6 @@ namespace perfscope::record {
 namespace {
 
 using base::Clock;
-
-// Reads a group straight into the node's tallies.
-PERFSCOPE_ALWAYS_INLINE bool read_into(const kernel::Group& group, Node& node) {
-  return group.read_lane<sizeof(Tally) / sizeof(std::int64_t)>(&node.tallies()->open);
-}
 
 bool read_by_any_means(Thread& thread, Node& node, bool skip_front) {
   if (!thread.counters.read_before(thread.reading, skip_front)) return false;
@@ -36,7 +31,9 @@ PERFSCOPE_ALWAYS_INLINE void take_first_reading(Thread& thread, Node& node) {
   if (!fits_tree() || !read_by_any_means(thread, node, false)) node.needs = kUnreadable;
 }
 
-[[gnu::noinline]] void begin_any_call(Token& token, Thread& thread, Node& node) {
+}  // namespace
+
+void begin_any_call(Token& token, Thread& thread, Node& node) noexcept {
   kernel::Gate& gate = thread.counters.gate();
   thread.watch.check(*node.parent);
   std::uint64_t before_reading = 0;
@@ -50,25 +47,9 @@ PERFSCOPE_ALWAYS_INLINE void take_first_reading(Thread& thread, Node& node) {
   if (gate.moved()) {
     catch_up(thread, *node.parent);
     start = Clock::now();
-    node.read_ticks = 0;
+    node.need(kUntimed);
   }
   open_call(token, thread, node, start);
-}
-
-}  // namespace
-
-void begin_call_slow(Token& token, Thread& thread, Node& node) noexcept {
-  const kernel::Group* lean = thread.lean_group;
-  if (lean != nullptr && node.countdown == 0 && read_into(*lean, node)) {
-    const std::uint64_t start = base::cpu_ticks();
-    if (*thread.gate == thread.gate_seen) {
-      node.needs = kReading;
-      node.limit.set(0);
-      node.read_ticks = 0;
-      return open_call(token, thread, node, start);
-    }
-  }
-  begin_any_call(token, thread, node);
 }
 
 }  // namespace perfscope::record

@@ -1,4 +1,4 @@
-// The slow paths at a call's end.
+// The general slow path at a call's end.
 #include <algorithm>
 
 #include "sdk/record/call.h"
@@ -14,30 +14,16 @@ using base::Clock;
 // The longest call that the fast path books, which keeps its bucket within the near rows.
 constexpr std::uint64_t kLongestFastCallNs = 1'000'000;
 
-PERFSCOPE_ALWAYS_INLINE void book(Tally& tally, Tally& heir, std::int64_t amount) {
-  const std::int64_t total = tally.total.get() + amount;
-  tally.total.set(total);
-  tally.self.set(total - tally.children);
-  heir.children += amount;
-}
-
-PERFSCOPE_ALWAYS_INLINE void clear_needs(Node& node) {
-  node.needs = 0;
-  node.limit.set(node.usual_limit);
-  base::compiler_fence();
-  if (node.harvests.get() != node.slowest_harvest) node.limit.set(0);  // One came meanwhile.
-}
-
 // The end of one call, step by step.
 class Ending {
  public:
-  Ending(Thread& thread, Node& node, std::uint64_t end)
+  Ending(Thread& thread, Node& node, std::uint64_t ticks)
       : thread_(thread),
         node_(node),
         plan_(thread.counters.plan()),
         // A task's counters reach their scopes through the collector; a root's sums mean nothing.
         heir_(node.kind == NodeKind::kTask ? *thread.variety->root : *node.parent),
-        end_(thread.slow_clock ? Clock::now() : end) {}
+        end_(thread.slow_clock ? Clock::now() : node.start.get() + ticks) {}
 
   // With `has_front`, the thread's reading holds the front group's part already.
   void run(bool has_front) {
@@ -67,7 +53,7 @@ class Ending {
     if (node_.kind == NodeKind::kTask) {
       book_task_time(thread_, node_, ns_);
     } else {
-      book_scope_time(node_, ns_);
+      book_scope_time(node_, *node_.parent, ns_);
     }
     keep_if_slowest();
     book_bucket(node_, *row, bucket);
@@ -84,10 +70,10 @@ class Ending {
   }
 
   void pay_for_readings(bool switched) {
-    if (thread_.budget.is_off()) return thread_.overhead_ticks.add(thread_.read_ticks);
+    if (thread_.budget.is_off()) return;
     const std::uint64_t now = Clock::now();
     const std::uint64_t ticks =
-        switched || node_.read_ticks == 0 ? 0 : now - end_ + node_.read_ticks;
+        switched || (node_.needs & kUntimed) != 0 ? 0 : now - end_ + node_.read_ticks;
     thread_.overhead_ticks.add(thread_.budget.charge(ticks, now));
   }
 
@@ -120,6 +106,7 @@ class Ending {
     Tally& tally = node_.tallies()[slot];
     const std::int64_t amount = std::min(tally.open, most);
     book(tally, heir_.tallies()[slot], amount);
+    close_children(tally);
     heir_.tallies()[slot].open += tally.open;
     tally.open = 0;
     return amount;
@@ -143,16 +130,11 @@ class Ending {
       for (unsigned slot = 0; slot < slots; ++slot) {
         book(node_.tallies()[slot], heir_.tallies()[slot], weight * deltas_[slot]);
       }
-      // The lean path leaves the parent's lost time alone, so it must not end on that path.
-      if (thread_.lean_group != nullptr && deltas_[thread_.lean_group->size()] != 0)
-        heir_.need(kCorrected);
       node_.measured.add(1);
       heir_.need(kChildRead);
       if (node_.kind == NodeKind::kTask) exclude(thread_, *node_.parent, deltas_, weight);
-    } else if ((node_.needs & kChildRead) != 0) {
-      for (unsigned slot = 0; slot < slots; ++slot)
-        book(node_.tallies()[slot], heir_.tallies()[slot], 0);
     }
+    for (unsigned slot = 0; slot < slots; ++slot) close_children(node_.tallies()[slot]);
     if ((node_.needs & kUnreadable) != 0) node_.unreadable.add(node_.pace.weight);
   }
 
@@ -214,71 +196,30 @@ class Ending {
   std::int64_t* deltas_ = thread_.reading;
 };
 
-[[gnu::noinline]] void end_any_call(Thread& thread, Node& node, std::uint64_t end, bool has_front) {
+[[gnu::noinline]] void run_ending(Thread& thread, Node& node, std::uint64_t ticks,
+                                  bool has_front) noexcept {
   thread.watch.check(node);
-  Ending(thread, node, end).run(has_front);
+  Ending(thread, node, ticks).run(has_front);
 }
 
-[[gnu::noinline]] void close_under_budget(Thread& thread, Node& node, std::uint64_t end) {
-  thread.overhead_ticks.add(thread.budget.charge(0, end));
-  node.countdown = thread.budget.plan(node.pace, node.pace.drawn, end);
-  clear_needs(node);
-  close_short_call<false>(thread, node, ShortCall(thread, node, end - node.start.get()));
+}  // namespace
+
+void end_call_with_front(Thread& thread, Node& node, std::uint64_t ticks) noexcept {
+  run_ending(thread, node, ticks, true);
 }
 
-// A scope that was read by rdpmc alone, and is otherwise as plain as one on the fast path.
-PERFSCOPE_ALWAYS_INLINE void end_lean_call(Thread& thread, Node& node, std::uint64_t end,
-                                           std::size_t size) {
-  const std::uint64_t ticks = end - node.start.get();
-  Tally* tally = node.tallies();
-  if (PERFSCOPE_UNLIKELY((node.needs & kCorrected) != 0 || node.kind == NodeKind::kTask ||
-                         *thread.gate != thread.gate_seen || ticks >= node.usual_limit ||
-                         node.harvests.get() != node.slowest_harvest ||
-                         thread.reading[size] != tally[size].open)) {
-    return end_any_call(thread, node, end, true);
+void end_any_call(Thread& thread, Node& node, std::uint64_t ticks) noexcept {
+  if ((node.needs & kReading) != 0) {
+    const kernel::Group* front = thread.front_group;
+    return run_ending(thread, node, ticks, front != nullptr && front->read_lane(thread.reading));
   }
-  const ShortCall call(thread, node, ticks);
-  if (PERFSCOPE_UNLIKELY(call.row == nullptr)) return end_any_call(thread, node, end, true);
-
-  // The counts; then the lost time, of which there is none; then the enabled time.
-  const std::int64_t weight = node.pace.weight;
-  Tally* heir = node.parent->tallies();
-  const std::int64_t* value = thread.reading;
-  do {
-    book(*tally, *heir++, weight * (*value - tally->open));
-    ++tally;
-  } while (++value != thread.reading + size);
-  book(tally[1], heir[1], weight * static_cast<std::int64_t>(call.ns | 1));
-  node.measured.add(1);
-  node.parent->need(kChildRead);
-
-  if (!thread.budget.is_off()) return close_under_budget(thread, node, end);
-  thread.overhead_ticks.add(thread.read_ticks);
-  node.countdown = 1;
-  node.needs = 0;
-  close_short_call<false>(thread, node, call);
-}
-
-// A thread that is only watching a ring comes here for every call, most of which are plain.
-[[gnu::noinline]] void end_unread_call(Thread& thread, Node& node, std::uint64_t end) {
-  const std::uint64_t ticks = end - node.start.get();
+  // A thread that watches a ring comes here for every call, and most of those are plain.
   if (ticks < node.limit.get() && node.kind != NodeKind::kTask && !thread.slow_clock &&
       !thread.counters.gate().moved() && !thread.watch.has_moved()) {
     const ShortCall call(thread, node, ticks);
     if (call.row != nullptr) return close_short_call<false>(thread, node, call);
   }
-  end_any_call(thread, node, end, false);
-}
-
-}  // namespace
-
-void end_call_slow(Thread& thread, Node& node, std::uint64_t end) noexcept {
-  const kernel::Group* front = thread.front_group;
-  if ((node.needs & kReading) == 0) return end_unread_call(thread, node, end);
-  if (front == nullptr || !front->read_lane(thread.reading))
-    return end_any_call(thread, node, end, false);
-  if (thread.lean_group == nullptr) return end_any_call(thread, node, end, true);
-  end_lean_call(thread, node, end, front->size());
+  run_ending(thread, node, ticks, false);
 }
 
 }  // namespace perfscope::record

@@ -32,9 +32,9 @@ struct Tally {
   std::int64_t open;
   std::int64_t children;  // All that the node's children have booked.
   Shared<std::int64_t> total;
-  Shared<std::int64_t> self;  // total - children, as of the last call's end.
+  Shared<std::int64_t> closed_children;  // `children` as of the last call's end: total less self.
   std::int64_t seen_total;
-  std::int64_t seen_self;
+  std::int64_t seen_children;
 };
 
 // The slowest call since a harvest, as words under a sequence lock; its slots' values follow them.
@@ -70,6 +70,8 @@ inline constexpr std::uint8_t kReading = 1;
 inline constexpr std::uint8_t kChildRead = 2;
 inline constexpr std::uint8_t kCorrected = 4;
 inline constexpr std::uint8_t kUnreadable = 8;  // It was to be read, but cannot be.
+inline constexpr std::uint8_t kUntimed =
+    16;  // `read_ticks` does not hold its first reading's cost.
 
 // PERF_BYTES and PERF_ITEMS.
 struct Work {
@@ -86,6 +88,7 @@ struct alignas(64) Node {
   std::uint32_t key;
   std::uint32_t countdown;  // The call that brings it to 0 is read.
   std::uint8_t needs;
+  std::uint8_t lean_needs;  // What the lean path begins with. A task must not end on that path.
   NodeKind kind;
   Shared<std::uint64_t> start;  // In ticks; 0 while closed.
   Node* parent;

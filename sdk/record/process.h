@@ -50,11 +50,12 @@ struct PathStep {
 struct Tables {
   const Rules* rules = nullptr;
   const kernel::Plan* plan = nullptr;
-  Interner names;              // Tagged with kSilenced.
-  Interner paths;              // Of PathSteps, tagged with their depth.
-  Interner overflows;          // The same; their numbers follow max_paths.
-  Interner thread_names;       // Past its limit a thread's name is 0.
-  std::uint64_t scope_ns = 0;  // About what a scope costs, when nothing is read.
+  Interner names;                          // Tagged with kSilenced.
+  Interner paths;                          // Of PathSteps, tagged with their depth.
+  Interner overflows;                      // The same; their numbers follow max_paths.
+  Interner thread_names;                   // Past its limit a thread's name is 0.
+  base::Shared<std::uint64_t> read_ticks;  // What a call's two readings cost, once a thread knows.
+  std::uint64_t scope_ns = 0;              // About what a scope costs, when nothing is read.
 };
 
 // The part that a fork wipes: all zeros is its initial state.

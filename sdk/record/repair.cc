@@ -70,7 +70,7 @@ class FrameInspector {
 
 // The part of a tally's `children` that came during the open call goes to `heir`.
 void hand_on_children(Tally& tally, Tally& heir) {
-  const std::int64_t settled = tally.total.get() - tally.self.get();
+  const std::int64_t settled = tally.closed_children.get();
   heir.children += tally.children - settled;
   tally.children = settled;
 }

@@ -150,7 +150,7 @@ Node* find_open(Node& innermost, const Token& token) {
   }
   while (innermost != node) innermost = abandon(thread, *innermost, Drop::kUnbalanced);
   if ((token.node & kTagMask) == kNestedTag) return leave_nested(thread, *node, token.start);
-  end_call_slow(thread, *node, base::cpu_ticks());
+  thread.end_slow(thread, *node, base::cpu_ticks() - token.start);
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "sdk/base/clock.h"
 #include "sdk/base/system.h"
+#include "sdk/record/call.h"
 #include "sdk/record/readings.h"
 #include "sdk/record/registry.h"
 #include "sdk/record/repair.h"
@@ -33,7 +34,7 @@ std::uint32_t number_of_thread_name(std::string_view name) {
 
 // What the readings at both ends of a call cost. The first thread times them for all.
 std::uint64_t read_ticks(Thread& thread) {
-  static Shared<std::uint64_t> known;
+  Shared<std::uint64_t>& known = tables.read_ticks;
   if (known.get() != 0 || !thread.counters.needs_reading()) return known.get();
   std::uint64_t least = UINT64_MAX;
   Reading values;
@@ -57,8 +58,9 @@ void Thread::aim_gate() {
   gate = diverted ? &kZero : counters.gate().word();
   gate_seen = diverted ? 1 : counters.gate().seen();
   front_group = counters.front_group();
-  const bool lean = counters.has_only_front_group() && !diverted && reopenings == 0;
-  lean_group = lean ? front_group : nullptr;
+  begin_slow = begin_any_call;
+  end_slow = end_any_call;
+  if (counters.has_only_front_group() && !diverted && reopenings == 0) choose_lean_paths(*this);
 }
 
 Node* choose_variety(Thread& thread, Node* innermost) {
@@ -105,8 +107,7 @@ bool attach_thread() {
       node->countdown = node->pace.read_next();
     }
   }
-  thread->read_ticks = read_ticks(*thread);
-  thread->budget.start(tables.rules->budget, thread->read_ticks, start,
+  thread->budget.start(tables.rules->budget, read_ticks(*thread), start,
                        start * 0x2545f4914f6cdd1d + static_cast<unsigned>(thread->tid));
   Node* root = choose_variety(*thread, nullptr);
   if (root == nullptr) {

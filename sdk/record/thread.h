@@ -46,10 +46,10 @@ struct alignas(64) Thread {
   std::uint32_t gate_seen = 0;
   std::uint64_t clock_scale = 0;
 
-  // The counters' front group; and the same again if a reading is that alone, and nothing else
-  // about the thread is unusual.
+  // The slow paths that suit the thread's counters, and the group that they read inline, if any.
+  void (*begin_slow)(Token&, Thread&, Node&) noexcept = nullptr;
+  void (*end_slow)(Thread&, Node&, std::uint64_t ticks) noexcept = nullptr;
   const kernel::Group* front_group = nullptr;
-  const kernel::Group* lean_group = nullptr;
 
   bool exists = false;      // False after a fork.
   bool slow_clock = false;  // The CPU's ticks cannot be used.
@@ -61,7 +61,6 @@ struct alignas(64) Thread {
   Variety* varieties = nullptr;
   kernel::ThreadCounters counters{nullptr, nullptr, nullptr};
   Budget budget;
-  std::uint64_t read_ticks = 0;  // What the readings at both ends of a call usually cost.
   base::Arena<base::AtFork::kWiped> arena;
 
   // For count(): running sums of the corrections, and of what one-time work added to each slot.
@@ -98,8 +97,8 @@ struct alignas(64) Thread {
     current = innermost;
   }
 
-  // Points the flag word at the kernel's or, with a slow clock or a watch, at one that never
-  // matches.
+  // Chooses the slow paths, and points the flag word at the kernel's or, with a slow clock or a
+  // watch, at one that never matches.
   void aim_gate();
 };
 

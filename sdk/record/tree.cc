@@ -59,6 +59,7 @@ Node* make_node(Thread& thread, const Variety& variety, NodeKind kind, std::uint
   node->children = no_children;
   node->countdown = 1;
   node->kind = kind;
+  node->lean_needs = kReading | kUntimed | (kind == NodeKind::kTask ? kCorrected : 0);
   node->pending_cell = &node->pending;  // The first call's late store of 0 changes nothing there.
   node->variety = &variety;
   node->path = path;
