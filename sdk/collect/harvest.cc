@@ -22,17 +22,25 @@ T advance(const Shared<T>& sum, T& seen) {
   return now - std::exchange(seen, now);
 }
 
+std::uint64_t bucket_of(std::uint64_t packed) { return packed % (1 << record::kPendingBucketBits); }
+std::uint64_t count_of(std::uint64_t packed) { return packed >> record::kPendingBucketBits; }
+
 struct Growth {
-  std::int64_t total = 0;
-  std::int64_t self = 0;
+  std::int64_t total;
+  std::int64_t self;
 };
 
 // Moves one node's news to the ledger. A call that ends meanwhile may be seen in part; it changes
 // `pending` last, so the rest is taken the next time.
 class NodeHarvest {
  public:
-  NodeHarvest(Node& node, const Moment& now, Ledger& ledger)
-      : node_(node), now_(now), ledger_(ledger), plan_(*record::tables.plan) {}
+  NodeHarvest(Node& node, std::vector<std::uint64_t>& seen_buckets, const Moment& now,
+              Ledger& ledger)
+      : node_(node),
+        seen_buckets_(seen_buckets),
+        now_(now),
+        ledger_(ledger),
+        plan_(*record::tables.plan) {}
 
   void run() {
     // The owner now starts a new search for the slowest call, in its other record.
@@ -78,22 +86,27 @@ class NodeHarvest {
 
   std::vector<Bucket> take_histogram() {
     const std::uint64_t pending = node_.seen.pending = node_.pending.acquire();
-    const std::uint64_t pending_bucket = pending % (1 << record::kPendingBucketBits);
     const unsigned rows =
         node_.far_rows.get() != nullptr ? model::kHistogramRows : record::kNearRows;
+    std::uint64_t counted[model::kHistogramRows * model::kBucketsPerRow];
+    std::size_t size = 0;
     std::vector<Bucket> histogram;
+    auto seen = seen_buckets_.begin();
     for (unsigned r = 0; r < rows; ++r) {
-      record::Row* row = node_.row(r);
+      const record::Row* row = node_.row(r);
       for (unsigned i = 0; row != nullptr && i < model::kBucketsPerRow; ++i) {
         const unsigned bucket = r * model::kBucketsPerRow + i;
-        std::uint64_t count = row->counts[i].get();
-        if (bucket == pending_bucket)
-          count = std::max(count, pending >> record::kPendingBucketBits);
-        if (count <= row->seen[i]) continue;
-        histogram.push_back({model::bucket_lower(bucket), count - row->seen[i]});
-        calls_ += count - std::exchange(row->seen[i], count);
+        const bool is_known = seen != seen_buckets_.end() && bucket_of(*seen) == bucket;
+        const std::uint64_t before = is_known ? count_of(*seen++) : 0;
+        const std::uint64_t count = std::max(
+            {row->counts[i].get(), before, bucket == bucket_of(pending) ? count_of(pending) : 0});
+        if (count == 0) continue;
+        counted[size++] = count << record::kPendingBucketBits | bucket;
+        if (count > before) histogram.push_back({model::bucket_lower(bucket), count - before});
+        calls_ += count - before;
       }
     }
+    seen_buckets_.assign(counted, counted + size);
     return histogram;
   }
 
@@ -185,13 +198,14 @@ class NodeHarvest {
   }
 
   Node& node_;
+  std::vector<std::uint64_t>& seen_buckets_;
   const Moment& now_;
   Ledger& ledger_;
   const kernel::Plan& plan_;
   std::uint64_t calls_ = 0;
   std::uint64_t measured_ = 0;
   std::uint64_t unreadable_ = 0;
-  Growth wall_;
+  Growth wall_{};
   Growth slots_[kernel::kMaxSlots + 1];
 };
 
@@ -216,15 +230,19 @@ std::uint64_t Moment::unix_ns_at(std::uint64_t other_ticks) const {
 void harvest(record::Thread& thread, const Moment& now, Ledger& ledger, Extras& extras) {
   std::uint64_t calls = 0;
   std::uint64_t measured = 0;
-  for (Node* node = thread.nodes.acquire(); node != nullptr; node = node->next) {
+  SeenBuckets& seen = ledger.seen_buckets(thread);
+  Node* const newest = thread.nodes.acquire();
+  if (newest != nullptr) seen.resize(newest->number + 1);
+  for (Node* node = newest; node != nullptr; node = node->next) {
     if (node->pending.get() != node->seen.pending) {
-      NodeHarvest news(*node, now, ledger);
+      NodeHarvest news(*node, seen[node->number], now, ledger);
       news.run();
       calls += news.calls();
       measured += news.measured();
     }
     note_if_open(*node, now, ledger);
   }
+  if (thread.is_surplus) ledger.forget(thread);
   // A budget times the readings itself.
   if (record::tables.rules->budget == kBudgetOff) {
     extras.overhead_ns += Clock::to_ns(measured * record::tables.read_ticks.get());

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "sdk/kernel/plan.h"
+#include "sdk/record/process.h"
 
 namespace perfscope::collect {
 
@@ -45,12 +46,19 @@ struct Account {
   std::optional<SlowestCall> slowest;
 };
 
+// What has been taken from one thread's histograms: for each node, its buckets that are not empty,
+// ascending, each packed with its count as Node::pending is. Most of a histogram's rows is zeros.
+using SeenBuckets = std::vector<std::vector<std::uint64_t>>;
+
 class Ledger {
  public:
   explicit Ledger(const kernel::Plan& plan);
 
   // Creates the account if need be, and marks it active.
   Account& account(std::uint32_t path, std::uint32_t thread_name);
+
+  SeenBuckets& seen_buckets(const record::Thread& thread) { return seen_buckets_[&thread]; }
+  void forget(const record::Thread& thread) { seen_buckets_.erase(&thread); }
 
   // Before a harvest counts the open calls anew.
   void forget_open_calls();
@@ -68,6 +76,7 @@ class Ledger {
 
   const kernel::Plan& plan_;
   std::unordered_map<std::uint64_t, Account> accounts_;
+  std::unordered_map<const record::Thread*, SeenBuckets> seen_buckets_;
   kernel::EventMask moved_ = 0;
   kernel::EventMask scheduled_ = 0;  // Hardware events that have been seen on the PMU,
   kernel::EventMask starved_ = 0;    // and those that have been seen waiting for it.

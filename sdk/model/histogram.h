@@ -14,10 +14,15 @@ namespace perfscope::model {
 inline constexpr unsigned kBucketsPerRow = 16;
 inline constexpr unsigned kHistogramRows = 61;
 
-constexpr unsigned bucket_index(std::uint64_t ns) {
+// `top_bit` is the position of the highest bit of `ns | kBucketsPerRow`.
+constexpr unsigned bucket_index(std::uint64_t ns, unsigned top_bit) {
   // The top five bits of a value are 16 to 31; each bit shifted out below them adds a row.
-  const auto shift = static_cast<unsigned>(63 - __builtin_clzll(ns | kBucketsPerRow)) - 4;
+  const auto shift = top_bit - 4;
   return shift * kBucketsPerRow + static_cast<unsigned>(ns >> shift);
+}
+
+constexpr unsigned bucket_index(std::uint64_t ns) {
+  return bucket_index(ns, static_cast<unsigned>(63 - __builtin_clzll(ns | kBucketsPerRow)));
 }
 
 constexpr std::uint64_t bucket_lower(unsigned index) {

@@ -13,7 +13,10 @@ namespace {
 // `Order` and `add` give each part of a Snapshot its sort key and its sum.
 struct Order {
   bool operator()(const ScopeRow& a, const ScopeRow& b) const {
-    return std::tie(a.path, a.kind) < std::tie(b.path, b.kind);
+    for (std::size_t i = 0; i < a.path.size() && i < b.path.size(); ++i) {
+      if (const int order = a.path[i].compare(b.path[i])) return order < 0;
+    }
+    return std::pair(a.path.size(), a.kind) < std::pair(b.path.size(), b.kind);
   }
   bool operator()(const ThreadRow& a, const ThreadRow& b) const { return a.name < b.name; }
   bool operator()(const CpuTotals& a, const CpuTotals& b) const { return a.cpu < b.cpu; }
@@ -132,18 +135,24 @@ void keep_if_equal(T& into, const T& other) {
 
 template <typename T>
 void sort_and_combine(std::vector<T>& elements) {
-  if (!std::is_sorted(elements.begin(), elements.end(), Order{})) {
-    std::sort(elements.begin(), elements.end(), Order{});
-  }
-  std::size_t kept = 0;
-  for (std::size_t i = 0; i < elements.size(); ++i) {
-    if (kept > 0 && !Order{}(elements[kept - 1], elements[i])) {
-      add(elements[kept - 1], elements[i]);
-    } else if (kept++ != i) {
-      elements[kept - 1] = std::move(elements[i]);
+  const auto is_out_of_order = [](const T& a, const T& b) { return !Order{}(a, b); };
+  if (std::adjacent_find(elements.begin(), elements.end(), is_out_of_order) == elements.end())
+    return;
+  std::vector<T*> order;  // Rows are large, so each is moved only once.
+  order.reserve(elements.size());
+  for (T& element : elements) order.push_back(&element);
+  std::stable_sort(order.begin(), order.end(),
+                   [](const T* a, const T* b) { return Order{}(*a, *b); });
+  std::vector<T> sorted;
+  sorted.reserve(elements.size());
+  for (T* element : order) {
+    if (!sorted.empty() && is_out_of_order(sorted.back(), *element)) {
+      add(sorted.back(), *element);
+    } else {
+      sorted.push_back(std::move(*element));
     }
   }
-  elements.resize(kept);
+  elements = std::move(sorted);
 }
 
 }  // namespace

@@ -102,7 +102,7 @@ PERFSCOPE_ALWAYS_INLINE void book_task_time(Thread& thread, Node& task, std::uin
 struct ShortCall {
   PERFSCOPE_ALWAYS_INLINE ShortCall(const Thread& thread, const Node& node, std::uint64_t ticks)
       : ns(ticks * thread.clock_scale >> base::Clock::kScaleBits),
-        bucket(model::bucket_index(ns)),
+        bucket(model::bucket_index(ns, thread.top_bit(ns | model::kBucketsPerRow))),
         row(node.near_rows[bucket / model::kBucketsPerRow].get()) {}
 
   std::uint64_t ns;

@@ -33,7 +33,6 @@ class Ending {
     }
     if (switched) end_ = catch_up(thread_, node_);
     if ((node_.needs & kReading) != 0) {
-      pay_for_readings(switched);
       for (unsigned slot = 0; slot < thread_.counters.slots(); ++slot) {
         deltas_[slot] -= node_.tallies()[slot].open;
       }
@@ -57,6 +56,7 @@ class Ending {
     }
     keep_if_slowest();
     book_bucket(node_, *row, bucket);
+    if ((node_.needs & kReading) != 0) pay_for_readings(switched);
     plan_next_reading();
     close();
   }

@@ -20,9 +20,8 @@ using base::Shared;
 using internal::Token;
 
 // One octave of a histogram. Rows are allocated as calls reach them.
-struct Row {
+struct alignas(64) Row {
   Shared<std::uint64_t> counts[model::kBucketsPerRow];
-  std::uint64_t seen[model::kBucketsPerRow];
 };
 inline constexpr unsigned kNearRows = 17;  // To a millisecond, which bounds the fast path.
 
@@ -119,6 +118,7 @@ struct alignas(64) Node {
   Node* twin;  // A task node for the same path, for when this one is open.
   std::uint32_t path;
   std::uint32_t depth;
+  std::uint32_t number;  // In the order of making, from 0.
   std::uint32_t child_count;
   std::uint32_t read_ticks;   // What the open call's first reading cost.
   std::uint64_t muted_call;   // The call, by its start, that has an unrecorded scope open.

@@ -95,6 +95,7 @@ bool attach_thread() {
   if (thread == nullptr) return false;
   thread->tid = static_cast<int>(base::system_call(SYS_gettid));
   thread->name = number_of_thread_name({});
+  thread->top_bit.calibrate();
   thread->clock_scale = Clock::scale();
   thread->meters = thread->reopenings = 0;
   note_shortfall(*thread, thread->counters.open());

@@ -9,6 +9,7 @@
 
 #include "sdk/base/arena.h"
 #include "sdk/base/compiler.h"
+#include "sdk/base/top_bit.h"
 #include "sdk/kernel/counters.h"
 #include "sdk/record/budget.h"
 #include "sdk/record/node.h"
@@ -44,6 +45,7 @@ struct alignas(64) Thread {
   // is the kernel's word that moves at each context switch; see aim_gate().
   const volatile std::uint32_t* gate = nullptr;
   std::uint32_t gate_seen = 0;
+  base::TopBit top_bit;
   std::uint64_t clock_scale = 0;
 
   // The slow paths that suit the thread's counters, and the group that they read inline, if any.

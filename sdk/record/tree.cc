@@ -67,6 +67,7 @@ Node* make_node(Thread& thread, const Variety& variety, NodeKind kind, std::uint
   node->slowest_harvest = ~0U;
   if (kind != NodeKind::kRoot) {
     node->next = thread.nodes.get();
+    node->number = node->next != nullptr ? node->next->number + 1 : 0;
     thread.nodes.publish(node);
   }
   return node;
