@@ -46,3 +46,9 @@ cc_library(
     strip_include_prefix = "include",
     visibility = ["//:__subpackages__"],
 )
+
+filegroup(
+    name = "readme_and_headers",
+    srcs = ["README.md"] + glob(["include/**"]),
+    visibility = ["//tests:__subpackages__"],
+)

@@ -12,7 +12,10 @@ packages_for() {
       ;;
     command) echo libcli11-dev rapidjson-dev zlib1g-dev ;;
     export) echo libspdlog-dev libcpp-httplib-dev golang-go chromium locales ;;
-    fuzz) echo clang libclang-rt-14-dev libfmt-dev ;;
+    samples) echo libsqlite3-dev ;;
+    consumers) echo ccache git dpkg-dev file ;;
+    papi) echo libpapi-dev ;;
+    fuzz) echo clang libclang-rt-14-dev libfmt-dev cmake ninja-build ;;
     lint) echo clang-format clang-tidy shellcheck flake8 git ;;
   esac
 }

@@ -19,3 +19,16 @@ perfscope_c_binary(
     srcs = ["checksum.c"],
     deps = ["//:perfscope"],
 )
+
+[perfscope_binary(
+    name = name,
+    srcs = ["macro_db.cc"],
+    linkopts = ["-lsqlite3"],
+    local_defines = defines,
+    deps = ["//:perfscope"],
+) for name, defines in [
+    ("macro_db", []),
+    ("macro_db_unprofiled", ["PERFSCOPE_DISABLE"]),
+]]
+
+exports_files(["checksum.c"])

@@ -49,3 +49,5 @@ perfscope_pytest(
         "//samples:checksum",
     ],
 )
+
+exports_files(["from_c.c"])

@@ -1,6 +1,6 @@
 load("//bazel:rules.bzl", "perfscope_binary", "perfscope_pytest")
 
-# These emulate x86 instructions. On arm64, leave them out with --build_tag_filters=-x86.
+# These emulate x86 instructions.
 perfscope_binary(
     name = "hardware",
     srcs = [
@@ -9,7 +9,6 @@ perfscope_binary(
         "simulated_pmu.h",
     ],
     copts = ["-O1"],
-    tags = ["x86"],
     deps = [
         "//:perfscope",
         "//sdk/base",
@@ -21,8 +20,5 @@ perfscope_binary(
 perfscope_pytest(
     name = "hardware_test",
     data = [":hardware"],
-    tags = [
-        "no-tsan",
-        "x86",
-    ],
+    tags = ["no-tsan"],
 )

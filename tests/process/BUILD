@@ -45,7 +45,10 @@ perfscope_binary(
     name = "libshared.so",
     linkopts = ["-Wl,--undefined=perfscope_begin"],
     linkshared = True,
-    visibility = ["//bench:__pkg__"],
+    visibility = [
+        "//bench:__pkg__",
+        "//tests:__subpackages__",
+    ],
     deps = ["//:perfscope"],
 )
 

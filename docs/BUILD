@@ -1,0 +1,5 @@
+filegroup(
+    name = "pages",
+    srcs = glob(["**"]),
+    visibility = ["//tests:__subpackages__"],
+)

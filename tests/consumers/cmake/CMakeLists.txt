@@ -1,0 +1,22 @@
+# A user's CMake project. HOW is package, fetch or subdirectory; FROM is where perfscope is.
+cmake_minimum_required(VERSION 3.20)
+project(consumer C CXX)
+
+if(HOW STREQUAL package)
+  find_package(perfscope 0.1 REQUIRED COMPONENTS tbb benchmark PATHS ${FROM} NO_DEFAULT_PATH)
+  add_executable(indexer indexer.cc)
+  target_link_libraries(indexer perfscope::tbb)
+  add_executable(sort_benchmark sort_benchmark.cc)
+  target_link_libraries(sort_benchmark perfscope::benchmark)
+elseif(HOW STREQUAL fetch)
+  include(FetchContent)
+  FetchContent_Declare(perfscope GIT_REPOSITORY file://${FROM} GIT_TAG main)
+  FetchContent_MakeAvailable(perfscope)
+else()
+  add_subdirectory(${FROM} perfscope)
+endif()
+
+add_executable(app app.cc)
+target_link_libraries(app perfscope::perfscope)
+add_executable(checksum checksum.c)
+target_link_libraries(checksum perfscope::perfscope)

@@ -1,0 +1,157 @@
+"""Projects outside the checkout build against perfscope in every supported way, and run.
+
+These run build tools, so ./dev consumers runs them, not Bazel. Every CMake build has the same paths
+and flags from ccache's point of view, so the library is compiled about once.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import run
+
+ROOT = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ["DEV_CACHE"])
+JOBS = str(os.cpu_count())
+
+
+def sh(*command, cwd=None, **environment):
+    done = subprocess.run(list(map(str, command)), cwd=cwd, env={**os.environ, **environment},
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    assert done.returncode == 0, done.stdout[-6000:]
+    return done.stdout
+
+
+def cmake(source, build, *options):
+    sh("cmake", "-S", source, "-B", build, "-G", "Ninja", "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache",
+       "-DCMAKE_COMPILE_WARNING_AS_ERROR=ON", *options)
+    sh("cmake", "--build", build, "--parallel", JOBS, CCACHE_DIR=str(CACHE / "ccache"),
+       CCACHE_BASEDIR=str(build.parent), CCACHE_NOHASHDIR="1")
+
+
+def assert_profiles(program, **environment):
+    result = run(program, **environment)
+    assert result.calls("consumer") == 3 and result.counter("consumer", "page-faults") >= 256
+    assert result.stdout == "perfscope 0.1.0\n"
+
+
+@pytest.fixture(scope="module")
+def area(tmp_path_factory):
+    """A folder whose `perfscope` is a git repository of the work tree as it stands."""
+    folder = tmp_path_factory.mktemp("area")
+    copy = folder / "perfscope"
+    for name in sh("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
+        if (ROOT / name).exists():
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, copy / name)
+    sh("git", "init", "-q", "-b", "main", cwd=copy)
+    sh("git", "add", ".", cwd=copy)
+    sh("git", "-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-qm", "copy",
+       cwd=copy)
+    (folder / "user").mkdir()
+    for name in ["tests/consumers/app.cc", "tests/consumers/cmake/CMakeLists.txt",
+                 "samples/checksum.c", "samples/indexer.cc", "samples/sort_benchmark.cc"]:
+        shutil.copy(ROOT / name, folder / "user")
+    return folder
+
+
+@pytest.fixture(scope="module", params=["static", "shared"])
+def prefix(request, area):
+    shared = request.param == "shared"
+    cmake(area / "perfscope", area / "build", f"-DBUILD_SHARED_LIBS={shared}")
+    sh("cmake", "--install", area / "build", "--prefix", area / "unmoved")
+    return (area / "unmoved").rename(area / request.param)
+
+
+def test_find_package(area, prefix):
+    build = area / f"package-{prefix.name}"
+    cmake(area / "user", build, "-DHOW=package", f"-DFROM={prefix}")
+    assert_profiles(build / "app")
+    assert run(build / "checksum", build / "app").calls("file") == 1
+    assert run(build / "indexer", area / "user").calls("indexer/files/read") == 5
+    assert "sort:page-faults" in run(build / "sort_benchmark", "--benchmark_min_time=0.01").stdout
+
+
+def test_pkg_config(area, prefix):
+    search = str(prefix / "lib/pkgconfig")
+    flags = sh("pkg-config", "--static", "--cflags", "--libs", "perfscope", PKG_CONFIG_PATH=search)
+    wholly = ["-static"] if prefix.name == "static" else []
+    sh("g++", "-std=c++17", area / "user/app.cc", *flags.split(), *wholly, "-o", area / "app")
+    assert_profiles(area / "app", LD_LIBRARY_PATH=prefix / "lib")
+    sh("gcc", area / "user/checksum.c", *flags.split(), "-o", area / "checksum")
+    assert run(area / "checksum", area / "app", LD_LIBRARY_PATH=prefix / "lib").calls("file") == 1
+
+
+def test_the_installed_command(prefix):
+    assert "0.1.0" in sh(prefix / "bin/perfscope", "--version")
+    assert "request" in sh(prefix / "bin/perfscope", "report",
+                           ROOT / "tests/fixtures/perfscope-1.jsonl")
+
+
+@pytest.mark.parametrize("prefix", ["shared"], indirect=True)
+def test_the_shared_library_has_a_soname_and_exports_only_its_api(prefix):
+    library = prefix / "lib/libperfscope.so"
+    dynamic = sh("readelf", "-d", library)
+    assert "soname: [libperfscope.so.0]" in dynamic
+    assert set(re.findall(r"Shared library: \[lib([\w+]+)\.", dynamic)) <= {
+        "c", "m", "stdc++", "gcc_s"}
+    headers = "".join(path.read_text() for path in (prefix / "include").rglob("*.h"))
+    declared = set(re.findall(r"PERFSCOPE_API[^;(]*?(\w+)\(", headers))
+    symbols = sh("nm", "-DC", "--defined-only", "--format=just-symbols", library).splitlines()
+    exported = {re.sub(r"[(\[].*", "", symbol).split("::")[-1] for symbol in symbols}
+    assert exported == declared - {"__attribute__"}
+
+
+@pytest.mark.parametrize("prefix", ["shared"], indirect=True)
+def test_the_deb(area, prefix):
+    sh("cpack", cwd=area / "build")
+    package, = (area / "build").glob("perfscope_0.1.0_*.deb")
+    assert "libstdc++6" in sh("dpkg-deb", "--field", package, "Depends")
+    sh("dpkg-deb", "-x", package, area / "deb")
+    usr = area / "deb/usr"
+    sh("g++", "-std=c++17", f"-I{usr}/include", area / "user/app.cc", f"-L{usr}/lib", "-lperfscope",
+       "-o", area / "app")
+    assert_profiles(area / "app", LD_LIBRARY_PATH=usr / "lib")
+    assert "0.1.0" in sh(usr / "bin/perfscope", "--version")
+
+
+@pytest.mark.parametrize("how", ["subdirectory", "fetch"])
+def test_as_part_of_a_cmake_project(area, how):
+    # Both have perfscope's source in the same place, relative to the build.
+    build = area / how / "build"
+    source = build / "_deps/perfscope-src"
+    if how == "subdirectory":
+        shutil.copytree(area / "perfscope", source)
+    cmake(area / "user", build, f"-DHOW={how}",
+          f"-DFROM={source if how == 'subdirectory' else area / 'perfscope'}")
+    assert_profiles(build / "app")
+    assert run(build / "checksum", build / "app").calls("file") == 1
+
+
+REPOSITORY_RULES = {
+    "local": 'local_repository(name = "perfscope", path = "{path}")',
+    "git": 'load("@bazel_tools//tools/build_defs/repo:git.bzl", "git_repository")\n'
+           'git_repository(name = "perfscope", remote = "file://{path}", branch = "main")',
+}
+
+
+@pytest.mark.parametrize("rule", REPOSITORY_RULES)
+def test_bazel(area, rule):
+    project = area / f"bazel-{rule}"
+    project.mkdir()
+    shutil.copy(area / "user/app.cc", project)
+    (project / "WORKSPACE").write_text(
+        REPOSITORY_RULES[rule].format(path=area / "perfscope") + "\n"
+        'load("@perfscope//bazel:offline.bzl", "offline_rule_repositories")\n'
+        "offline_rule_repositories()\n"
+        'load("@perfscope//bazel:deps.bzl", "perfscope_deps")\n'
+        "perfscope_deps()\n")
+    (project / "BUILD").write_text(
+        'cc_binary(name = "app", srcs = ["app.cc"], deps = ["@perfscope//:perfscope"])\n')
+    sh(*os.environ.get("BAZEL", "bazel").split(), "--batch", f"--output_base={project}/out", "build",
+       *os.environ.get("BAZEL_FLAGS", "").split(), f"--disk_cache={CACHE}/bazel",
+       "--spawn_strategy=local", "--cxxopt=-std=c++17", "//:app", cwd=project)
+    assert_profiles(project / "bazel-bin/app")

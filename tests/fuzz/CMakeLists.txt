@@ -1,0 +1,22 @@
+# The fuzzers, built from just the sources that they reach. Needs Clang.
+cmake_minimum_required(VERSION 3.20)
+project(perfscope_fuzzers CXX)
+set(CMAKE_CXX_STANDARD 17)
+
+get_filename_component(root ../.. ABSOLUTE)
+include_directories(${root} ${root}/include)
+add_compile_options(-O0 -gline-tables-only -fsanitize=fuzzer-no-link,address,undefined
+                    -fno-sanitize-recover=all)
+add_link_options(-fsanitize=fuzzer,address,undefined)
+
+set(patterns base/*.cc model/*.cc sinks/*.cc kernel/catalog.cc kernel/event.cc kernel/sysfs.cc
+    kernel/vendor.cc runtime/environment.cc runtime/settings.cc cli/record_*.cc cli/values.cc)
+list(TRANSFORM patterns PREPEND ${root}/sdk/)
+file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+add_library(fuzzed STATIC ${sources})
+target_link_libraries(fuzzed fmt ${CMAKE_DL_LIBS})
+
+foreach(name settings events reader)
+  add_executable(${name}_fuzzer ${name}_fuzzer.cc)
+  target_link_libraries(${name}_fuzzer fuzzed)
+endforeach()

@@ -1,0 +1,73 @@
+"""The public headers and the docs' examples, through real compilers."""
+
+import glob
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import run
+
+STRICT = ["-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Wpedantic", "-Werror", "-Iinclude"]
+LIBRARY = Path("tests/process/libshared.so").resolve()
+
+
+def compile_with(compiler, *arguments, source=None):
+    return subprocess.run([compiler, *STRICT, *map(str, arguments)], input=source,
+                          capture_output=True, text=True)
+
+
+def assert_silent(done):
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_strict_builds_are_silent_and_enabled_and_disabled_files_link(compiler, tmp_path):
+    lean = ["-fno-exceptions", "-fno-rtti", "-Wold-style-cast", "-c", "tests/headers/all_macros.cc"]
+    assert_silent(compile_with(compiler, "-std=c++17", "-O2", *lean, "-DENTRY_POINT=enabled",
+                               "-DPERFSCOPE_NO_SHORT_MACROS", "-o", tmp_path / "on.o"))
+    assert_silent(compile_with(compiler, "-std=c++20", *lean, "-DENTRY_POINT=disabled",
+                               "-DPERFSCOPE_DISABLE", "-o", tmp_path / "off.o"))
+    assert_silent(compile_with(compiler, "-std=c++20", "tests/headers/coroutine_cxx20.cc",
+                               *tmp_path.glob("*.o"), LIBRARY, "-o", tmp_path / "program"))
+    result = run(tmp_path / "program")
+    assert result.facts == {"enabled": 3, "disabled": 0}
+    assert {path: result.calls(path) for path in result.paths} == {
+        "enabled": 1, "enabled/constant": 1, "enabled/constant/1": 1, "enabled/constant/1/first": 1,
+        "enabled/constant/1/second": 1, "request": 1, "request/next": 2, "request/resumed": 1}
+    assert result.dropped("unbalanced") == 1
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("switch", ["-DENABLED", "-DPERFSCOPE_DISABLE"])
+def test_strict_c11_is_silent(compiler, switch):
+    assert_silent(compile_with(compiler, "-std=c11", switch, "-fsyntax-only",
+                               "tests/integrations/from_c.c", "samples/checksum.c"))
+
+
+def test_a_name_that_varies_is_refused_with_the_remedy():
+    source = "#include <perfscope/scope.h>\nvoid f(const char* name) { PERF_SCOPE(name); }"
+    done = compile_with("g++", "-std=c++17", "-fsyntax-only", "-xc++", "-", source=source)
+    assert done.returncode != 0 and "PERF_SCOPE_DYNAMIC" in done.stderr
+
+
+def included_by(header):
+    done = compile_with("g++", "-std=c++17", "-M", "-xc++", "-", source=f"#include <{header}>")
+    return [name for name in done.stdout.split() if "/" in name]
+
+
+def test_the_core_headers_stay_light():
+    assert len(included_by("perfscope/scope.h")) < len(included_by("string"))
+    heavy = re.compile(r"/(fmt|tbb|benchmark)/|perf_event")
+    assert not [name for name in included_by("perfscope/perfscope.h") if heavy.search(name)]
+
+
+@pytest.mark.parametrize("page", sorted(["README.md", *glob.glob("docs/*.md")]))
+def test_the_docs_examples_compile_and_their_links_lead_somewhere(page):
+    text = Path(page).read_text()
+    for language, example in re.findall(r"^```(c|cpp)\n(.*?)^```", text, re.M | re.S):
+        compiler, flags = ("gcc", ["-std=c11", "-xc"]) if language == "c" else (
+            "g++", ["-std=c++17", "-xc++"])
+        assert_silent(compile_with(compiler, *flags, "-fsyntax-only", "-", source=example))
+    for target in re.findall(r"\]\(([\w./-]+\.(?:md|png))[)#]", text):
+        assert (Path(page).parent / target).exists(), target
