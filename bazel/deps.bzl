@@ -3,10 +3,12 @@
 A workspace that declares one of these repositories first keeps its own.
 """
 
+_LOAD = 'load("@rules_cc//cc:defs.bzl", "cc_library")\n'
 _TARGET = 'cc_library(name = "{}", linkopts = {}, visibility = ["//visibility:public"])\n'
 
 def _system_repository_impl(ctx):
-    ctx.file("BUILD", "".join([_TARGET.format(*target) for target in ctx.attr.targets.items()]))
+    targets = [_TARGET.format(*target) for target in ctx.attr.targets.items()]
+    ctx.file("BUILD", _LOAD + "".join(targets))
 
 _system_repository = repository_rule(
     _system_repository_impl,

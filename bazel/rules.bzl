@@ -1,5 +1,7 @@
 """The project's compiler flags, and its rules with those flags applied."""
 
+load("@rules_cc//cc:defs.bzl", "cc_binary", "cc_library", "cc_test")
+
 _WARNINGS = ["-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Wpedantic"] + select({
     "//bazel:werror": ["-Werror"],
     "//conditions:default": [],
@@ -9,7 +11,7 @@ _CXX = ["-std=c++17"] + _WARNINGS
 
 def perfscope_library(name, copts = [], **kwargs):
     """A library that exports only what is marked PERFSCOPE_API."""
-    native.cc_library(
+    cc_library(
         name = name,
         copts = _CXX + ["-fvisibility=hidden", "-fvisibility-inlines-hidden"] + copts,
         linkstatic = True,
@@ -22,15 +24,15 @@ def perfscope_layer(name, **kwargs):
 
 def perfscope_binary(name, copts = [], **kwargs):
     """A C++ program or plug-in."""
-    native.cc_binary(name = name, copts = _CXX + copts, **kwargs)
+    cc_binary(name = name, copts = _CXX + copts, **kwargs)
 
 def perfscope_c_binary(name, **kwargs):
     """A C11 program."""
-    native.cc_binary(name = name, copts = ["-std=c11"] + _WARNINGS, **kwargs)
+    cc_binary(name = name, copts = ["-std=c11"] + _WARNINGS, **kwargs)
 
 def perfscope_test(name, deps = [], copts = [], **kwargs):
     """A GoogleTest program."""
-    native.cc_test(
+    cc_test(
         name = name,
         copts = _CXX + ["-O0", "-U_FORTIFY_SOURCE"] + copts,  # Optimising tests only costs time.
         deps = deps + ["@googletest//:gtest_main"],

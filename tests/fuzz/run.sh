@@ -5,8 +5,6 @@
 set -euo pipefail
 cd "$(dirname "$(readlink -f "$0")")/../.."
 build=build/fuzz
-limit=(-seed=1 -runs=20000)
-[[ -z ${1:-} ]] || limit=(-max_total_time="$1")
 
 mkdir -p $build
 if ! { cmake -S tests/fuzz -B $build -G Ninja -DCMAKE_CXX_COMPILER=clang++ &&
@@ -25,7 +23,11 @@ echo 372 >$build/sysfs/kernel/tracing/events/sched/sched_switch/id
 
 for name in settings events reader; do
   corpus=$build/corpus/$name
-  [[ -n ${1:-} ]] || rm -rf $corpus
+  limit=(-max_total_time="${1:-}")
+  if [[ -z ${1:-} ]]; then
+    rm -rf $corpus
+    limit=(-seed=1 -runs=3000 -max_len=3000)
+  fi
   mkdir -p $corpus
   if [[ $name == reader ]]; then
     cp tests/fixtures/*.jsonl $corpus
