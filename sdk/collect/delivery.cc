@@ -94,7 +94,8 @@ void Delivery::add(SinkId id, std::unique_ptr<Sink> sink, std::string name, Orig
   outlet->sink = std::move(sink);
   outlet->name = std::move(name);
   outlet->origin = origin;
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return !paused_; });
   outlets_.push_back(std::move(outlet));
 }
 
@@ -103,7 +104,7 @@ void Delivery::run(const std::shared_ptr<Outlet>& shared, bool on_own_thread) {
   std::unique_lock lock(mutex_);
   while (true) {
     changed_.wait(lock, [&] {
-      return pauses_ == 0 &&
+      return !paused_ &&
              (!outlet.queue.empty() || outlet.closing || !periodic_ || !on_own_thread);
     });
     if (outlet.queue.empty()) break;
@@ -157,6 +158,7 @@ void Delivery::start_worker(const std::shared_ptr<Outlet>& outlet) {
 
 bool Delivery::remove(SinkId id, bool wait) {
   std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return !paused_; });
   const auto found = std::find_if(outlets_.begin(), outlets_.end(),
                                   [&](const auto& outlet) { return outlet->id == id; });
   if (found == outlets_.end()) return false;
@@ -262,19 +264,19 @@ bool Delivery::pause() {
     if (std::chrono::steady_clock::now() > deadline) return false;
     std::this_thread::yield();
   }
-  ++pauses_;
+  if (!changed_.wait_until(lock, deadline, [&] { return !paused_; })) return false;
+  paused_ = true;
   changed_.wait_until(lock, deadline, [&] {
     return std::none_of(outlets_.begin(), outlets_.end(), [](const auto& outlet) {
       return outlet->origin == Origin::kCode && outlet->writing && outlet.get() != own_outlet;
     });
   });
-  lock.release();
   return true;
 }
 
 void Delivery::resume() {
-  --pauses_;
-  mutex_.unlock();
+  const std::lock_guard lock(mutex_);
+  paused_ = false;
   changed_.notify_all();
 }
 

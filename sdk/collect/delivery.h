@@ -64,7 +64,7 @@ class Delivery {
   std::condition_variable changed_;
   std::vector<std::shared_ptr<Outlet>> outlets_;
   bool periodic_ = false;
-  unsigned pauses_ = 0;
+  bool paused_ = false;  // No write starts, and no sink is added or removed.
   std::uint64_t cpu_ns_ = 0;
 };
 

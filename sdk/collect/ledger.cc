@@ -159,10 +159,12 @@ Stats Ledger::stats_of(Account& account) {
   return stats;
 }
 
-EventStatus Ledger::status_of(unsigned event) const {
+EventStatus Ledger::status_of(unsigned event) {
+  if (const auto known = refusals_.find(event); known != refusals_.end()) return known->second;
   EventStatus status = kernel::describe_event(plan_, event);
+  if (!status.available) return refusals_[event] = status;
   const kernel::EventMask bit = kernel::EventMask{1} << event;
-  if (!status.available || (moved_ & bit) != 0) return status;
+  if ((moved_ & bit) != 0) return status;
   if ((starved_ & ~scheduled_ & bit) != 0) {
     return {false, "", "it has not yet had a turn on the PMU, whose counters are taken",
             "ask for fewer events, stop other profilers, or run `sysctl kernel.nmi_watchdog=0`"};

@@ -72,11 +72,12 @@ class Ledger {
 
  private:
   Stats stats_of(Account& account);
-  EventStatus status_of(unsigned event) const;
+  EventStatus status_of(unsigned event);
 
   const kernel::Plan& plan_;
   std::unordered_map<std::uint64_t, Account> accounts_;
   std::unordered_map<const record::Thread*, SeenBuckets> seen_buckets_;
+  std::unordered_map<unsigned, EventStatus> refusals_;  // Explaining one reads files.
   kernel::EventMask moved_ = 0;
   kernel::EventMask scheduled_ = 0;  // Hardware events that have been seen on the PMU,
   kernel::EventMask starved_ = 0;    // and those that have been seen waiting for it.

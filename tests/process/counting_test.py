@@ -12,6 +12,7 @@ MS = 1_000_000
 # A sanitizer's own memory takes page faults too.
 FAULT_SLACK = 400 if SANITIZER else 0
 measures_memory = pytest.mark.skipif(bool(SANITIZER), reason="a sanitizer's memory would count")
+one_busy_thread = pytest.mark.skipif(SANITIZER == "tsan", reason="slow, and it has no race to find")
 
 
 def check_known_work(result):
@@ -128,6 +129,7 @@ def test_estimates_are_unbiased_whichever_calls_do_the_faulting(period, calls):
     assert result.row("outer/hot")["counters"]["task-clock"]["measured"] == calls
 
 
+@one_busy_thread
 def test_a_hot_path_that_turns_slow_is_read_from_its_next_call():
     hot, slow = [row["counters"]["page-faults"] for row in run(PROGRAM, "turning_slow").rows("hot")]
     assert hot["measured"] < hot["eligible"] / 10
@@ -135,6 +137,7 @@ def test_a_hot_path_that_turns_slow_is_read_from_its_next_call():
     assert slow["total"] >= 900
 
 
+@one_busy_thread
 def test_a_path_that_is_always_slow_stays_exact_beside_a_hot_one():
     result = run(PROGRAM, "rare_beside_hot")
     assert result.counter("warm-up", "page-faults", "coverage") < 0.1
@@ -142,6 +145,7 @@ def test_a_path_that_is_always_slow_stays_exact_beside_a_hot_one():
     assert 90 <= result.counter("slow", "page-faults") <= 90 + FAULT_SLACK
 
 
+@one_busy_thread
 def test_readings_stay_within_the_budget_over_many_paths():
     result = run(PROGRAM, "many_hot_paths")
     readings = [row["counters"]["page-faults"]["measured"] for row in result.all_rows]
