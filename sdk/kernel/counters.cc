@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <utility>
 
 #include "sdk/base/clock.h"
 
@@ -17,6 +18,8 @@ bool is_descriptor_shortage(int error) {
 }
 
 }  // namespace
+
+PERFSCOPE_THREAD_LOCAL Handle* offered_group = nullptr;
 
 ThreadCounters::Shortfall ThreadCounters::open() {
   bool map_failed = false;
@@ -42,8 +45,10 @@ ThreadCounters::Shortfall ThreadCounters::open_groups() {
     const PlannedGroup& planned = plan_->groups[g];
     if (is_lasting(planned.thread_error)) continue;
     Group& group = groups_[g];
-    if (const int error =
-            group.open(planned.spec, handles_ + planned.first_handle, planned.use_pages)) {
+    if (Handle* lender = std::exchange(offered_group, nullptr)) {
+      group.borrow(planned.spec, lender, planned.use_pages);
+    } else if (const int error =
+                   group.open(planned.spec, handles_ + planned.first_handle, planned.use_pages)) {
       planned.thread_error = error;
       shortfall.descriptors = shortfall.descriptors || is_descriptor_shortage(error);
       continue;

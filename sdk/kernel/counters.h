@@ -10,6 +10,10 @@
 
 namespace perfscope::kernel {
 
+// A group of this thread's that holds the plan's one hardware group already; see Group::borrow().
+// The next opening of the thread's counters takes the offer.
+extern PERFSCOPE_THREAD_LOCAL Handle* offered_group;
+
 class ThreadCounters {
  public:
   // What the thread had to do without.

@@ -7,15 +7,13 @@
 namespace perfscope::kernel {
 namespace {
 
-// What read() returns for the format below.
+// What read() returns for kGroupReadFormat.
 struct GroupRecord {
   std::uint64_t size;
   std::uint64_t enabled_ns;
   std::uint64_t running_ns;
   std::uint64_t counts[kMaxGroupSize];
 };
-constexpr std::uint64_t kReadFormat =
-    PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 
 }  // namespace
 
@@ -53,7 +51,7 @@ int Group::open_lane(const GroupSpec& spec, unsigned lane, bool use_pages) {
   Handle* leader = handles_ + lane * size_;
   for (unsigned i = 0; i < size_; ++i) {
     perf_event_attr attr = make_attr(spec.members[i]->encodings[lane]);
-    attr.read_format = kReadFormat;
+    attr.read_format = kGroupReadFormat;
     attr.disabled = i == 0;
     if (use_pages) ask_for_user_access(attr);
     if (const int error = leader[i].open(attr, i == 0 ? nullptr : leader)) return error;
@@ -61,9 +59,26 @@ int Group::open_lane(const GroupSpec& spec, unsigned lane, bool use_pages) {
   return 0;
 }
 
+void Group::borrow(const GroupSpec& spec, Handle* leader, bool use_pages) {
+  *this = {};
+  handles_ = leader + 1;
+  size_ = spec.size;
+  lanes_ = 1;
+  hardware_ = borrowed_ = true;
+  mapped_ = one_mapped_lane_ = use_pages;
+}
+
+bool Group::read_borrowed(std::int64_t* values) const {
+  std::int64_t words[kGroupReadHeader + kMaxLenderSize];
+  if (handles_[-1].read(words, sizeof words) <= 0 || words[0] <= size_) return false;
+  std::copy_n(words + kGroupReadHeader + 1, size_, values);
+  values[size_] = words[1] - words[2];
+  return true;
+}
+
 void Group::close() {
   // Members go first: a leader's death would turn them into groups of their own.
-  for (unsigned i = size_ * lanes_; i > 0; --i) handles_[i - 1].close();
+  for (unsigned i = size_ * lanes_; i > 0 && !borrowed_; --i) handles_[i - 1].close();
   size_ = 0;
   mapped_ = one_mapped_lane_ = false;
 }
@@ -87,6 +102,7 @@ bool Group::read_by_pages(std::int64_t* values) const {
 }
 
 bool Group::read_by_syscall(std::int64_t* values, std::uint64_t* running_ns) const {
+  if (borrowed_) return read_borrowed(values);
   std::fill_n(values, size_, 0);
   std::uint64_t enabled = 0;
   std::uint64_t running = 0;

@@ -15,6 +15,14 @@ namespace perfscope::kernel {
 
 inline constexpr unsigned kMaxGroupSize = 16;
 
+// What read() gives for a group: its size, its two times, then each member's count.
+inline constexpr std::uint64_t kGroupReadFormat =
+    PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+inline constexpr unsigned kGroupReadHeader = 3;
+
+// The most events in a group that lends some of them.
+inline constexpr unsigned kMaxLenderSize = 64;
+
 struct GroupSpec {
   const Event* members[kMaxGroupSize] = {};
   unsigned size = 0;
@@ -34,6 +42,10 @@ class Group {
   // error number; after an error everything is closed again.
   int open(const GroupSpec& spec, Handle* handles, bool use_pages);
   void close();
+
+  // Uses the mapped events that follow `leader`, in its group and in memory, instead of taking
+  // counters of its own. They stay the lender's, and must outlive the loan.
+  void borrow(const GroupSpec& spec, Handle* leader, bool use_pages);
 
   bool is_open() const { return size_ != 0; }
   unsigned size() const { return size_; }
@@ -60,12 +72,14 @@ class Group {
 
  private:
   int open_lane(const GroupSpec& spec, unsigned lane, bool use_pages);
+  bool read_borrowed(std::int64_t* values) const;
 
   Handle* handles_ = nullptr;  // Lane after lane, each with its leader first.
   unsigned size_ = 0;
   unsigned lanes_ = 0;
   int map_error_ = 0;
   bool hardware_ = false;
+  bool borrowed_ = false;
   bool mapped_ = false;
   bool one_mapped_lane_ = false;
 };

@@ -61,6 +61,8 @@ void set_shares(std::size_t descriptor_count, std::size_t page_count) {
   }
 }
 
+bool are_descriptors_scarce() { return descriptors.used > descriptor_limit() / 2; }
+
 void drop_inherited_handles() {
   std::atomic<std::uint64_t>* ids = ledger;
   const int end = ledger_end.exchange(0);
@@ -103,6 +105,18 @@ int Handle::map(std::size_t data_pages) {
 }
 
 int Handle::enable() const { return static_cast<int>(-perf_api.enable(fd_)); }
+
+int Handle::enable_once() const { return static_cast<int>(-perf_api.enable_once(fd_)); }
+
+void Handle::disable() const {
+  if (has_descriptor() && !is_stale()) perf_api.disable(fd_);
+}
+
+int Handle::redirect(const Handle& target) const {
+  return static_cast<int>(-perf_api.redirect(fd_, target.fd_));
+}
+
+bool Handle::is_stale() const { return has_descriptor() && !is_event(fd_, id_); }
 
 long Handle::read(void* buffer, std::size_t bytes) const {
   return has_descriptor() && is_event(fd_, id_) ? perf_api.read(fd_, buffer, bytes) : -EBADF;

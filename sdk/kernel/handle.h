@@ -15,6 +15,9 @@ inline constexpr int kOverPageShare = 1002;
 // Sets what all handles together may hold. 0 descriptors is a quarter of RLIMIT_NOFILE.
 void set_shares(std::size_t descriptors, std::size_t pages);
 
+// Whether over half of the share of descriptors is in use.
+bool are_descriptors_scarce();
+
 // In a forked child: closes the descriptors that the parent's handles had, and forgets their pages,
 // which a child does not get. Async-signal-safe.
 void drop_inherited_handles();
@@ -31,6 +34,11 @@ class Handle {
   int map(std::size_t data_pages = 0);
 
   int enable() const;
+  int enable_once() const;  // Until its first sample.
+  void disable() const;
+
+  // Sends the event's records to the ring of `target`, which is mapped and of the same thread.
+  int redirect(const Handle& target) const;
 
   // The bytes read, or minus the error number: -EBADF if the host has closed the descriptor.
   long read(void* buffer, std::size_t bytes) const;
@@ -41,6 +49,8 @@ class Handle {
   void close();
 
   bool has_descriptor() const { return id_ != 0; }
+  bool is_stale() const;  // The host has closed the descriptor.
+  std::uint64_t id() const { return id_; }
   const volatile perf_event_mmap_page* page() const { return page_; }
 
  private:

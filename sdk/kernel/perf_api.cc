@@ -38,10 +38,18 @@ long read_event(int fd, void* buffer, std::size_t bytes) {
 
 void close_event(int fd) { system_call(SYS_close, fd); }
 
+long disable_event(int fd) { return system_call(SYS_ioctl, fd, PERF_EVENT_IOC_DISABLE, 0L); }
+
+long enable_event_once(int fd) { return system_call(SYS_ioctl, fd, PERF_EVENT_IOC_REFRESH, 1L); }
+
+long redirect_event(int fd, int target_fd) {
+  return system_call(SYS_ioctl, fd, PERF_EVENT_IOC_SET_OUTPUT, long{target_fd});
+}
+
 }  // namespace
 
-PerfApi perf_api{open_event, map_event,  unmap_event, enable_event,
-                 event_id,   read_event, close_event};
+PerfApi perf_api{open_event, map_event,   unmap_event,   enable_event,      event_id,
+                 read_event, close_event, disable_event, enable_event_once, redirect_event};
 
 perf_event_attr make_attr(const Encoding& encoding) {
   perf_event_attr attr{};

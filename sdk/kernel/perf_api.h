@@ -20,6 +20,9 @@ struct PerfApi {
   long (*id)(int fd, std::uint64_t* id);
   long (*read)(int fd, void* buffer, std::size_t bytes);
   void (*close)(int fd);
+  long (*disable)(int fd);
+  long (*enable_once)(int fd);              // Until its first sample.
+  long (*redirect)(int fd, int target_fd);  // Its records go to the target's ring.
 };
 
 // The real kernel. Tests put a simulated PMU here before the library starts.
