@@ -91,12 +91,12 @@ struct alignas(64) Thread {
 
   // Takes `current`, so that a signal handler's scopes keep out, until release().
   PERFSCOPE_ALWAYS_INLINE void claim() {
-    current = nullptr;
+    __atomic_store_n(&current, nullptr, __ATOMIC_RELAXED);
     base::compiler_fence();
   }
   PERFSCOPE_ALWAYS_INLINE void release(Node* innermost) {
     base::compiler_fence();
-    current = innermost;
+    __atomic_store_n(&current, innermost, __ATOMIC_RELEASE);  // A sampler reads its path.
   }
 
   // Chooses the slow paths, and points the flag word at the kernel's or, with a slow clock or a

@@ -1,0 +1,56 @@
+#include "sdk/observe/counter.h"
+
+#include <algorithm>
+
+namespace perfscope::observe {
+
+int FreeCounter::open(perf_event_attr attr, int tid, int cpu) {
+  attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+  last_ = {};
+  return handle_.open(attr, nullptr, tid, cpu);
+}
+
+FreeCounter::Progress FreeCounter::update() {
+  std::uint64_t words[3];
+  if (handle_.read(words, sizeof words) != sizeof words) {
+    close();
+    return Progress::kGone;
+  }
+  const auto advance = [](std::uint64_t& last, std::uint64_t now) {
+    const std::uint64_t delta = std::max(now, last) - last;
+    last += delta;
+    return delta;
+  };
+  const Total news{advance(last_.total, words[0]), advance(last_.enabled_ns, words[1]),
+                   advance(last_.running_ns, words[2])};
+  add(sum_, news);
+  return news.enabled_ns > 0 ? Progress::kCounting : Progress::kStill;
+}
+
+void FreeCounter::add_to(Total& total, bool close) {
+  if (sum_.running_ns == 0) return;
+  add(total, sum_);
+  if (close) sum_ = {};
+}
+
+Total scale(Total raw) {
+  raw.running_ns = std::min(raw.running_ns, raw.enabled_ns);
+  if (raw.running_ns == 0 || raw.running_ns == raw.enabled_ns) return raw;
+  const double whole = static_cast<double>(raw.total) * static_cast<double>(raw.enabled_ns) /
+                       static_cast<double>(raw.running_ns);
+  raw.total = static_cast<std::uint64_t>(std::min(whole, 9e18));
+  return raw;
+}
+
+Status closed_by_host() {
+  return Status::error("the program closed perfscope's descriptors, and some counts went with them",
+                       "call configure() after closing descriptors");
+}
+
+void add(Total& into, const Total& from) {
+  into.total += from.total;
+  into.enabled_ns += from.enabled_ns;
+  into.running_ns += from.running_ns;
+}
+
+}  // namespace perfscope::observe
