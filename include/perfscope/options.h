@@ -39,13 +39,16 @@ struct Limits {
 // An unset or empty field leaves that setting as it is.
 struct Options {
   // These are fixed by the first scope.
-  std::optional<bool> enabled;      // PERFSCOPE. False is final; set_enabled() is the switch.
-  std::vector<std::string> events;  // PERFSCOPE_EVENTS
-  std::optional<double> budget;     // PERFSCOPE_BUDGET, as a share: 0.01 is 1%.
-  std::optional<ReadMethod> read;   // PERFSCOPE_READ
-  std::vector<std::string> filter;  // PERFSCOPE_FILTER
-  std::optional<bool> per_thread;   // PERFSCOPE_PER_THREAD
-  Limits limits;                    // PERFSCOPE_LIMITS
+  std::optional<bool> enabled;        // PERFSCOPE. False is final; set_enabled() is the switch.
+  std::vector<std::string> events;    // PERFSCOPE_EVENTS
+  std::optional<double> budget;       // PERFSCOPE_BUDGET, as a share: 0.01 is 1%.
+  std::optional<ReadMethod> read;     // PERFSCOPE_READ
+  std::vector<std::string> filter;    // PERFSCOPE_FILTER
+  std::optional<bool> per_thread;     // PERFSCOPE_PER_THREAD
+  Limits limits;                      // PERFSCOPE_LIMITS
+  std::optional<unsigned> sample_hz;  // PERFSCOPE_SAMPLE_HZ. Zero is none.
+  std::vector<std::string> probes;    // PERFSCOPE_PROBES, each "NAME=START..STOP".
+  std::optional<bool> system;         // PERFSCOPE_SYSTEM
 
   // These can change at any time.
   std::vector<std::string> sinks;                    // PERFSCOPE_SINKS
@@ -55,7 +58,8 @@ struct Options {
 };
 
 // Applies all that is valid and in time; the Status names the rest. It also does the process's
-// one-time work, up to 17 ms, that the first scope would otherwise do. Thread-safe.
+// one-time work, up to 17 ms, that the first scope would otherwise do, and starts any sampling,
+// probes and system counters. Thread-safe.
 PERFSCOPE_API Status configure(const Options& options);
 
 }  // namespace perfscope

@@ -11,6 +11,7 @@ perfscope_layer(
         "//sdk/base",
         "//sdk/kernel",
         "//sdk/model",
+        "//sdk/observe",
         "//sdk/record",
         "@fmt",
     ],

@@ -5,6 +5,7 @@
 #include "sdk/base/clock.h"
 #include "sdk/collect/identity.h"
 #include "sdk/model/merge.h"
+#include "sdk/observe/observer.h"
 #include "sdk/record/registry.h"
 
 namespace perfscope::collect {
@@ -12,7 +13,8 @@ namespace perfscope::collect {
 using base::Clock;
 using model::Drop;
 
-Collector::Collector() : header_(identify_process()), ledger_(*record::tables.plan) {
+Collector::Collector(observe::Observer* observer)
+    : observer_(observer), header_(identify_process()), ledger_(*record::tables.plan) {
   header_.start_unix_ns = Moment::now().unix_ns_at(record::process->start_ticks);
 }
 
@@ -45,7 +47,6 @@ Snapshot Collector::write(bool close) {
   Snapshot interval = header_;
   interval.end_unix_ns = std::max(now.unix_ns, interval.start_unix_ns);
   ledger_.write(interval, close);
-  model::normalize(interval);
   for (std::size_t kind = 0; kind < record::kDropKinds; ++kind) {
     const auto cause = static_cast<Drop>(kind);
     if (extras_.drops[kind] != 0 || cause == Drop::kPaths || cause == Drop::kUnbalanced) {
@@ -53,6 +54,8 @@ Snapshot Collector::write(bool close) {
     }
   }
   interval.overhead_ns = extras_.overhead_ns;
+  if (observer_ != nullptr) observer_->write(interval, names_of, close);
+  model::normalize(interval);
   if (close) {
     extras_ = {};
     ++header_.seq;

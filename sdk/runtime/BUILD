@@ -4,6 +4,8 @@ perfscope_layer(
     name = "runtime",
     visibility = [
         "//:__pkg__",
+        "//sdk/cli:__pkg__",
+        "//sdk/preload:__pkg__",
         "//tests:__subpackages__",
     ],
     deps = [
@@ -12,6 +14,7 @@ perfscope_layer(
         "//sdk/collect",
         "//sdk/kernel",
         "//sdk/model",
+        "//sdk/observe",
         "//sdk/record",
         "//sdk/sinks",
         "@fmt",

@@ -49,6 +49,7 @@ class Value {
 
   std::vector<std::string> list() const { return base::split(text_, ','); }
   std::vector<std::string> events() const { return kernel::split_events(text_); }
+  std::vector<std::string> probes() const { return observe::split_probes(text_); }
 
   // The index of the value among `words`.
   std::optional<std::size_t> keyword(const std::vector<std::string>& words) {
@@ -65,6 +66,19 @@ class Value {
   std::optional<ReadMethod> read_method() {
     const auto index = keyword({"auto", "rdpmc", "syscall"});
     return index ? std::optional(static_cast<ReadMethod>(*index)) : std::nullopt;
+  }
+
+  std::optional<unsigned> frequency() {
+    if (base::lower(text_) == "off") return 0;
+    const auto quantity = parse_quantity(text_);
+    const bool kilo = quantity && (quantity->unit == "k" || quantity->unit == "khz");
+    if (quantity && (kilo || quantity->unit.empty() || quantity->unit == "hz")) {
+      const double hz = quantity->number * (kilo ? 1000 : 1);
+      if (hz == 0 || (hz >= 1 && hz <= observe::kMaxSampleHz)) return static_cast<unsigned>(hz);
+    }
+    return reject(
+        text_, "is not a sampling rate",
+        "give one from 1 to " + std::to_string(observe::kMaxSampleHz) + ", such as '1000'");
   }
 
   std::optional<double> share() {
@@ -154,6 +168,9 @@ constexpr Variable kVariables[] = {
     {"PERFSCOPE_FILTER", [](Value& v, Options& o) { o.filter = v.list(); }},
     {"PERFSCOPE_PER_THREAD", [](Value& v, Options& o) { o.per_thread = v.boolean(); }},
     {"PERFSCOPE_LIMITS", [](Value& v, Options& o) { o.limits = v.limits(); }},
+    {"PERFSCOPE_SAMPLE_HZ", [](Value& v, Options& o) { o.sample_hz = v.frequency(); }},
+    {"PERFSCOPE_PROBES", [](Value& v, Options& o) { o.probes = v.probes(); }},
+    {"PERFSCOPE_SYSTEM", [](Value& v, Options& o) { o.system = v.boolean(); }},
     {"PERFSCOPE_SINKS", [](Value& v, Options& o) { o.sinks = v.list(); }},
     {"PERFSCOPE_INTERVAL", [](Value& v, Options& o) { o.interval = v.duration(); }},
     {"PERFSCOPE_TIMEOUT", [](Value& v, Options& o) { o.timeout = v.duration(); }},

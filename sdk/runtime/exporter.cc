@@ -4,7 +4,7 @@
 #include <atomic>
 #include <memory>
 
-#include "sdk/record/process.h"
+#include "sdk/runtime/lifecycle.h"
 
 namespace perfscope::runtime {
 namespace {
@@ -24,7 +24,7 @@ SinkId next_sink_id() {
 
 Exporter::Exporter(Exporter* inherited)
     : inherited_(inherited), flusher_("perfscope-flush", [this] {
-        if (record::process->start_ticks != 0) offer(Closing::kInterval);
+        if (has_something_to_flush()) offer(Closing::kInterval);
       }) {}
 
 Status Exporter::apply(const ExportSettings& settings, bool default_sink) {
@@ -65,7 +65,7 @@ Status Exporter::apply(const ExportSettings& settings, bool default_sink) {
 
 // With the mutex held.
 collect::Collector& Exporter::collector() {
-  if (!collector_) collector_.emplace();
+  if (!collector_) collector_.emplace(current_observer());
   collector_->add_overhead(delivery_.take_cpu_ns());
   return *collector_;
 }

@@ -1,6 +1,7 @@
 #include "sdk/runtime/lifecycle.h"
 
 #include <dlfcn.h>
+#include <perfscope/internal/thread_hook.h>
 #include <sys/auxv.h>
 
 #include <cstdlib>
@@ -13,8 +14,10 @@
 #include "sdk/base/mutex.h"
 #include "sdk/kernel/diagnosis.h"
 #include "sdk/kernel/handle.h"
+#include "sdk/observe/roster.h"
 #include "sdk/record/thread.h"
 #include "sdk/runtime/configuration.h"
+#include "sdk/runtime/observation.h"
 
 namespace perfscope::runtime {
 namespace {
@@ -28,6 +31,7 @@ struct Life {
   pthread_mutex_t mutex;  // Guards the flags, and the variables below.
   bool is_claimed;        // What the parent left behind has been dealt with.
   bool has_exporter;
+  Observation observation;
 };
 
 // None of these has a destructor: scopes may come at any point of the exit.
@@ -99,16 +103,31 @@ const kernel::Plan& prepare() {
   return plan;
 }
 
-bool start() {
-  if (is_started()) return true;
-  follow_environment();
-  if (is_stopped()) return false;
+// Observing begins at once, but fixes no setting: until recording starts, a change begins it anew.
+std::vector<Status> follow_wishes() {
+  const FixedSettings& fixed = configuration->fixed();
+  if (is_started() || !life->observation.is_behind(fixed)) return {};
+  const kernel::Plan* plan = fixed.enabled && !is_stopped() ? &prepare() : nullptr;
+  std::vector<Status> problems = life->observation.begin(fixed, plan);
+  for (const Status& problem : problems) base::warn(problem);
+  return problems;
+}
+
+void start_recording() {
   const kernel::Plan& plan = prepare();
   if (configuration->freeze()) record::make_tables(configuration->fixed().rules, plan);
   life->process.drops[static_cast<std::size_t>(Drop::kOutsideLifetime)] +=
       record::take_early_drops();
-  life->process.start_ticks = Clock::now();
+  life->process.start_ticks = life->observation.start_ticks().value_or(Clock::now());
   if (!life->has_exporter) apply_settings();
+}
+
+bool start() {
+  if (is_started()) return true;
+  follow_environment();
+  follow_wishes();
+  if (is_stopped()) return false;
+  start_recording();
   return true;
 }
 
@@ -118,7 +137,9 @@ void on_thread_exit(void* round) {
   if (round == &exit_key && pthread_setspecific(exit_key, &life) == 0) return;
   const base::LibraryWork work;
   thread_has_exited = true;
+  observe::roster::unwatch_scopes();
   record::detach_thread();
+  observe::roster::end_this_thread();
 }
 
 void before_fork() {
@@ -143,6 +164,7 @@ void after_fork_in_child() {
   paused_for_fork = false;
   std::memset(static_cast<void*>(life), 0, sizeof *life);  // Kernels before 4.14 do not wipe.
   record::forget_thread();
+  observe::roster::forget();
   kernel::drop_inherited_handles();
 }
 
@@ -160,6 +182,10 @@ void pin_own_module() {
 // 101 is the first priority open to programs: this runs before their static constructors.
 [[gnu::constructor(101)]] void load() noexcept try {
   const base::LibraryWork work;
+  if (is_spare_copy()) {
+    record::mode |= record::kStopped;
+    return;
+  }
   Clock::take_origin();
   configuration = new Configuration();
   const std::vector<Status> problems = configuration->read_environment();
@@ -176,6 +202,7 @@ void pin_own_module() {
   pin_own_module();
   pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
   const LifeLock lock;
+  follow_wishes();
   apply_settings();
 } catch (const std::exception&) {
   record::mode |= record::kStopped;
@@ -185,6 +212,10 @@ void pin_own_module() {
 // The exporter, with its flusher stopped; null if nothing was recorded.
 Exporter* exporter_for_the_end(bool stop_flusher) {
   const LifeLock lock;
+  if (observe::Observer* observer = life->observation.observer()) {
+    if (!is_started()) start_recording();
+    if (stop_flusher) observer->stop();
+  }
   if (!is_started() && !life->has_exporter) return nullptr;
   if (stop_flusher) the_exporter().stop_flusher();
   return is_started() ? &the_exporter() : nullptr;
@@ -208,6 +239,37 @@ void finish_code_sinks() noexcept try {
   base::warn_raw(error.what());
 }
 
+bool observes_new_threads() noexcept try {
+  if (life == nullptr || base::inside_library || is_stopped()) return false;
+  if (!observe::roster::is_open() && Observation::has_ever_begun()) {  // Perhaps a forked child.
+    const base::LibraryWork work;
+    const LifeLock lock;
+    if (life->observation.observer() == nullptr && configuration->fixed().wishes.any()) start();
+  }
+  return observe::roster::is_open();
+} catch (const std::exception&) {
+  return false;
+}
+
+void observe_this_thread() noexcept {
+  const base::LibraryWork work;
+  if (pthread_setspecific(exit_key, &exit_key) == 0) observe::roster::tap_this_thread();
+}
+
+// The note of base/note.h. It is in this file because every program that uses the library has it.
+[[gnu::used]] bool thread_hook(bool in_new_thread) noexcept asm("perfscope_own_thread_hook");
+bool thread_hook(bool in_new_thread) noexcept {
+  if (in_new_thread) observe_this_thread();
+  return in_new_thread || observes_new_threads();
+}
+asm(R"(.pushsection .note.perfscope, "a", %note
+       .balign 4
+       .long 10, 4, 1
+       .asciz "perfscope"
+       .balign 4
+       .long perfscope_own_thread_hook - .
+       .popsection)");
+
 }  // namespace
 
 bool is_reentry() { return base::inside_library && !collect::is_in_sink(); }
@@ -227,10 +289,26 @@ bool attach(bool for_scope) noexcept try {
     if (!start()) return false;
   }
   if (record::this_thread->current != nullptr) return true;  // A signal handler came first.
-  return (pthread_setspecific(exit_key, &exit_key) == 0 && record::attach_thread()) ||
-         refuse(Drop::kNoMemory);
+  if (pthread_setspecific(exit_key, &exit_key) != 0) return refuse(Drop::kNoMemory);
+  observe::roster::tap_this_thread();
+  observe::roster::offer_counters(*record::tables.plan);
+  const bool attached = record::attach_thread();
+  observe::roster::watch_scopes();
+  return attached || refuse(Drop::kNoMemory);
 } catch (const std::exception&) {
   return false;
+}
+
+observe::Observer* current_observer() { return life->observation.observer(); }
+
+bool has_something_to_flush() {
+  // The lock's holder may be waiting for the flusher to end.
+  if (!is_started() && pthread_mutex_trylock(&life->mutex) == 0) {
+    const std::unique_ptr<pthread_mutex_t, int (*)(pthread_mutex_t*)> unlock(&life->mutex,
+                                                                             pthread_mutex_unlock);
+    if (!is_started() && life->observation.observer() != nullptr) start_recording();
+  }
+  return is_started();
 }
 
 Exporter* started_exporter() {
@@ -244,6 +322,7 @@ Status configure(const Options& options) {
   const LifeLock lock;
   follow_environment();
   std::vector<Status> problems = configuration->add(options);
+  for (Status& problem : follow_wishes()) problems.push_back(std::move(problem));
   if (!is_stopped()) {
     if (Status status = apply_settings(); !status.ok()) problems.push_back(std::move(status));
   }
@@ -309,3 +388,7 @@ Status shut_down() {
 }
 
 }  // namespace perfscope::runtime
+
+bool perfscope_thread_hook(bool in_new_thread) noexcept {
+  return perfscope::runtime::thread_hook(in_new_thread);
+}

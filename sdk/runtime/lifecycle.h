@@ -3,7 +3,7 @@
 // Whatever needs malloc, such as parsing the settings, is done at load, before main. Starting is
 // left to the first scope and allocates nothing, so that scope may be inside an allocator or a
 // signal handler. Two rare cases are the exception: the environment has changed since the load, or
-// this is a forked child that needs a flusher thread.
+// this is a forked child that needs a flusher or an observer.
 #pragma once
 
 #include <perfscope/options.h>
@@ -26,6 +26,12 @@ bool is_reentry();
 
 // Starts recording, and gives the exporter; null if the library is off.
 Exporter* started_exporter();
+
+// Null if nothing is observed. It stays the same once recording has started.
+observe::Observer* current_observer();
+
+// For the flusher. A program that is observed may never enter a scope, so this may start recording.
+bool has_something_to_flush();
 
 Status configure(const Options& options);
 

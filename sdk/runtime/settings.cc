@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <climits>
 #include <memory>
+#include <set>
 
 #include "sdk/base/text.h"
 
@@ -53,6 +54,27 @@ std::vector<std::string> valid_sinks(const std::vector<std::string>& items,
     }
     const std::string text = spec.path.empty() ? spec.kind : spec.kind + ":" + spec.path;
     if (std::find(valid.begin(), valid.end(), text) == valid.end()) valid.push_back(text);
+  }
+  return valid;
+}
+
+std::vector<std::string> valid_probes(const std::vector<std::string>& items,
+                                      std::vector<Status>& problems) {
+  std::vector<std::string> valid;
+  std::set<std::string> names;
+  for (const std::string& item : items) {
+    if (base::trim(item).empty()) continue;
+    observe::ProbeSpec spec;
+    Status status = observe::parse_probe(item, spec);
+    if (status.ok() && !names.insert(spec.name).second) {
+      status = Status::error("an earlier probe has that name", "give each its own");
+    }
+    if (status.ok()) {
+      valid.push_back(spec.text);
+    } else {
+      problems.push_back(Status::error("PERFSCOPE_PROBES: " + quote(item) + ": " + status.cause(),
+                                       status.remedy()));
+    }
   }
   return valid;
 }
@@ -108,6 +130,13 @@ void remove_invalid(Options& options, std::vector<Status>& problems) {
                       "give a number from 1 to " + std::to_string(field.most)));
     value.reset();
   }
+  if (options.sample_hz > observe::kMaxSampleHz) {
+    problems.push_back(
+        Status::error("PERFSCOPE_SAMPLE_HZ: the rate is out of range",
+                      "give one from 1 to " + std::to_string(observe::kMaxSampleHz) + ", or 0"));
+    options.sample_hz.reset();
+  }
+  options.probes = valid_probes(options.probes, problems);
   check_duration("PERFSCOPE_INTERVAL", options.interval, true, problems);
   check_duration("PERFSCOPE_TIMEOUT", options.timeout, false, problems);
   options.sinks = valid_sinks(options.sinks, problems);
@@ -125,6 +154,9 @@ Options overlay(Options base, const Options& top) {
   take(base.per_thread, top.per_thread);
   for (const LimitField& field : kLimitFields)
     take(base.limits.*field.member, top.limits.*field.member);
+  take(base.sample_hz, top.sample_hz);
+  take(base.probes, top.probes);
+  take(base.system, top.system);
   take(base.sinks, top.sinks);
   take(base.interval, top.interval);
   take(base.timeout, top.timeout);
@@ -152,6 +184,11 @@ FixedSettings::FixedSettings(const Options& options, std::vector<Status>& proble
         Status::error("PERFSCOPE_EVENTS: " + quote(event.spelling) + ": " + event.problem.cause(),
                       event.problem.remedy()));
   }
+  wishes.hz = options.sample_hz.value_or(0);
+  for (const std::string& probe : options.probes) {
+    observe::parse_probe(probe, wishes.probes.emplace_back());
+  }
+  wishes.system = options.system.value_or(false);
   rules.budget = options.budget.value_or(kUsualBudget);
   rules.max_paths = limit(options, &Limits::paths);
   rules.max_depth = limit(options, &Limits::depth);
@@ -179,6 +216,9 @@ std::vector<std::string> FixedSettings::differences(const FixedSettings& other) 
        rules.max_paths == theirs.max_paths && rules.max_depth == theirs.max_depth &&
            rules.max_name_bytes == theirs.max_name_bytes && descriptors == other.descriptors &&
            locked_pages == other.locked_pages},
+      {"PERFSCOPE_SAMPLE_HZ", wishes.hz == other.wishes.hz},
+      {"PERFSCOPE_PROBES", wishes.probes == other.wishes.probes},
+      {"PERFSCOPE_SYSTEM", wishes.system == other.wishes.system},
   };
   std::vector<std::string> names;
   for (const auto& [name, same] : checks) {

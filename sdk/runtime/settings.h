@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "sdk/kernel/event.h"
+#include "sdk/observe/wishes.h"
 #include "sdk/record/process.h"
 #include "sdk/sinks/registry.h"
 
@@ -52,6 +53,7 @@ struct FixedSettings {
   record::Rules rules;
   std::size_t descriptors;
   std::size_t locked_pages;
+  observe::Wishes wishes;
 };
 
 // The settings that can change at any time.

@@ -10,7 +10,8 @@ add_compile_options(-O0 -gline-tables-only -fsanitize=fuzzer-no-link,address,und
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
 set(patterns base/*.cc model/*.cc sinks/*.cc kernel/catalog.cc kernel/event.cc kernel/sysfs.cc
-    kernel/vendor.cc runtime/environment.cc runtime/settings.cc cli/record_*.cc)
+    kernel/vendor.cc observe/wishes.cc runtime/environment.cc runtime/settings.cc
+    cli/record_*.cc)
 list(TRANSFORM patterns PREPEND ${root}/sdk/)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 add_library(fuzzed STATIC ${sources})

@@ -1,0 +1,60 @@
+#include "sdk/runtime/observation.h"
+
+#include <algorithm>
+#include <atomic>
+#include <set>
+#include <string>
+#include <utility>
+
+#include "sdk/base/clock.h"
+
+namespace perfscope::runtime {
+namespace {
+
+// What a fork keeps.
+struct History {
+  FixedSettings settings;  // Those of the latest observer.
+  observe::Observer* latest = nullptr;
+  std::set<std::string> said = {};
+};
+
+std::atomic<History*> history{nullptr};
+
+// The settings that only concern scopes can change under an observer.
+bool is_same_observation(const FixedSettings& a, const FixedSettings& b) {
+  const auto same_name = [](const kernel::Event& x, const kernel::Event& y) {
+    return x.name == y.name;
+  };
+  return a.enabled == b.enabled && a.read == b.read && a.wishes.hz == b.wishes.hz &&
+         a.wishes.probes == b.wishes.probes && a.wishes.system == b.wishes.system &&
+         std::equal(a.events.begin(), a.events.end(), b.events.begin(), b.events.end(), same_name);
+}
+
+}  // namespace
+
+// The preloaded library has a definition of its own.
+[[gnu::weak]] bool is_spare_copy() { return false; }
+
+bool Observation::has_ever_begun() { return history != nullptr; }
+
+bool Observation::is_behind(const FixedSettings& settings) const {
+  if (observer_ == nullptr) return settings.wishes.any();
+  return !is_same_observation(settings, history.load()->settings);
+}
+
+std::vector<Status> Observation::begin(const FixedSettings& settings, const kernel::Plan* plan) {
+  if (observer_ != nullptr) std::exchange(observer_, nullptr)->discard();
+  if (plan == nullptr || !settings.wishes.any()) return {};
+  if (history == nullptr) history = new History{settings};
+  History& past = *history;
+  past.settings = settings;
+  start_ticks_ = base::Clock::now();
+  observer_ = past.latest = new observe::Observer(settings.wishes, *plan, past.latest);
+  std::vector<Status> news;
+  for (Status& problem : observer_->problems()) {
+    if (past.said.insert(problem.cause()).second) news.push_back(std::move(problem));
+  }
+  return news;
+}
+
+}  // namespace perfscope::runtime
