@@ -16,6 +16,11 @@ cc_library(
     ],
 )
 
+alias(
+    name = "threads",
+    actual = "//sdk/preload:threads",
+)
+
 cc_library(
     name = "tbb",
     hdrs = ["include/perfscope/tbb.h"],

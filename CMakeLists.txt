@@ -23,6 +23,7 @@ endif()
 
 include(GNUInstallDirs)
 include(cmake/library.cmake)
+include(cmake/preload.cmake)
 if(PERFSCOPE_BUILD_COMMAND)
   include(cmake/command.cmake)
 endif()

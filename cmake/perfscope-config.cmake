@@ -6,7 +6,7 @@ foreach(component IN LISTS perfscope_FIND_COMPONENTS)
     set(perfscope_${component}_FOUND TRUE)
   elseif(perfscope_FIND_REQUIRED_${component})
     set(perfscope_FOUND FALSE)
-    set(perfscope_NOT_FOUND_MESSAGE "there is no perfscope::${component}; the components are tbb, \
+    set(perfscope_NOT_FOUND_MESSAGE "there is no perfscope::${component}; the components are threads, tbb, \
 which needs libtbb-dev, and benchmark, which needs libbenchmark-dev")
   endif()
 endforeach()

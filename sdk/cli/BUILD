@@ -15,6 +15,8 @@ perfscope_library(
         "//sdk/base",
         "//sdk/kernel",
         "//sdk/model",
+        "//sdk/observe",
+        "//sdk/runtime",
         "//sdk/sinks",
         "@fmt",
         "@rapidjson",
@@ -30,6 +32,7 @@ perfscope_binary(
         "-O0",
         "-U_FORTIFY_SOURCE",
     ],
+    data = ["//sdk/preload:libperfscope_preload.so"],  # For `run`.
     tags = ["no-tsan"],
     visibility = ["//visibility:public"],
     deps = [

@@ -42,5 +42,6 @@ std::unique_ptr<Command> report_command();
 std::unique_ptr<Command> diff_command();
 std::unique_ptr<Command> doctor_command();
 std::unique_ptr<Command> list_command();
+std::unique_ptr<Command> run_command(std::vector<std::string> command);
 
 }  // namespace perfscope::cli

@@ -4,6 +4,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <algorithm>
 #include <cstdio>
 #include <new>
 
@@ -16,6 +17,7 @@ namespace {
 
 constexpr const char* kExamples = R"(Examples:
   PERFSCOPE_SINKS=jsonl:app.jsonl ./app     record a profile
+  perfscope run -o app.jsonl -- ./app       the same, with samples, for any program
   perfscope report app.jsonl                show it
   perfscope report app.jsonl -o app.html    make a page to share
   perfscope diff old.jsonl new.jsonl        see what got slower, and why
@@ -44,8 +46,16 @@ void add_option(CLI::App& app, const Option& option) {
 }
 
 int run(int argc, char** argv) {
+  // What follows `run ... --` is the user's command, which the parser must not take apart.
+  std::vector<std::string> command_line;
+  char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
+  if (dashes != argv + argc && argv[1] == std::string_view("run")) {
+    command_line.assign(dashes + 1, argv + argc);
+    argc = static_cast<int>(dashes - argv);
+  }
   const std::unique_ptr<Command> commands[] = {report_command(), diff_command(), doctor_command(),
-                                               list_command()};
+                                               list_command(),
+                                               run_command(std::move(command_line))};
 
   CLI::App app("Reads the profiles that the perfscope library writes.", "perfscope");
   app.set_version_flag("--version", "perfscope " PERFSCOPE_VERSION_STRING);

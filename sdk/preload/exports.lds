@@ -1,0 +1,7 @@
+/* Anything more would take the place of the program's own copy of the library. */
+{
+  global:
+    pthread_create;
+  local:
+    *;
+};
