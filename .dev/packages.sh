@@ -16,6 +16,7 @@ packages_for() {
     consumers) echo ccache git dpkg-dev file ;;
     papi) echo libpapi-dev ;;
     fuzz) echo clang libclang-rt-14-dev libfmt-dev cmake ninja-build ;;
+    observe) echo binutils libdw1 linux-perf xz-utils util-linux mount ;;
     lint) echo clang-format clang-tidy shellcheck flake8 git ;;
   esac
 }

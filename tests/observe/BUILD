@@ -1,0 +1,86 @@
+load("//bazel:rules.bzl", "perfscope_binary", "perfscope_library", "perfscope_pytest")
+
+# The work, which knows nothing of the library.
+perfscope_library(
+    name = "work",
+    srcs = ["work.cc"],
+    hdrs = ["work.h"],
+    deps = ["//tests/support:scenario_main"],
+    alwayslink = True,
+)
+
+perfscope_library(
+    name = "scoped_work",
+    srcs = ["scoped_work.cc"],
+    copts = ["-O1"],
+    deps = [
+        ":work",
+        "//:perfscope",
+        "//sdk/base",
+    ],
+    alwayslink = True,
+)
+
+perfscope_binary(
+    name = "linked",
+    deps = [":scoped_work"],
+)
+
+perfscope_binary(
+    name = "wrapped",
+    deps = [
+        ":scoped_work",
+        "//:threads",
+    ],
+)
+
+[perfscope_pytest(
+    name = name + "_test",
+    data = [
+        ":linked",
+        ":wrapped",
+    ],
+) for name in [
+    "sampling",
+    "system",
+]]
+
+# Sanitizers add page faults and return instructions of their own.
+perfscope_pytest(
+    name = "probes_test",
+    data = [
+        ":decode",
+        ":linked",
+        ":wrapped",
+    ],
+    tags = ["no-sanitizer"],
+)
+
+perfscope_binary(
+    name = "decode",
+    srcs = ["decode.cc"],
+    deps = ["//sdk/observe"],
+)
+
+perfscope_binary(
+    name = "plain",
+    deps = [":work"],
+)
+
+perfscope_binary(
+    name = "static",
+    linkopts = ["-static"],
+    tags = ["no-sanitizer"],
+    deps = [":work"],
+)
+
+perfscope_pytest(
+    name = "run_test",
+    data = [
+        ":linked",
+        ":plain",
+        ":static",
+        "//sdk/cli:perfscope",
+    ],
+    tags = ["no-sanitizer"],
+)
