@@ -16,6 +16,7 @@ if(PERFSCOPE_BUILD_COMMAND)
   # The command finds it relative to itself, whatever this system calls its library folder.
   set_target_properties(perfscope_preload PROPERTIES LIBRARY_OUTPUT_DIRECTORY lib/perfscope)
   if(PERFSCOPE_INSTALL)
-    install(TARGETS perfscope_preload DESTINATION ${CMAKE_INSTALL_BINDIR}/../lib/perfscope)
+    cmake_path(SET preload_dir NORMALIZE ${CMAKE_INSTALL_BINDIR}/../lib/perfscope)
+    install(TARGETS perfscope_preload DESTINATION ${preload_dir})
   endif()
 endif()

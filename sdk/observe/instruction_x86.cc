@@ -42,7 +42,7 @@ class Decoder {
     const bool is_xop = map_ == 0 && opcode_ == 0x8f && extension() != 0;
     if (size_ > code_.size() || is_xop) return {};
     if (!is_jump()) return {size_, kind(), 0};
-    std::int64_t distance = static_cast<std::int8_t>(code_[size_ - 1]);
+    std::int64_t distance = (static_cast<std::uint8_t>(code_[size_ - 1]) ^ 0x80) - 0x80;  // Signed.
     for (unsigned i = 2; i <= constant; ++i) {
       distance = distance * 256 + static_cast<std::uint8_t>(code_[size_ - i]);
     }

@@ -17,7 +17,7 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr const char* kThreadName = "perfscope-watch";
-constexpr milliseconds kTick{25};
+constexpr milliseconds kTick{40};
 constexpr milliseconds kTickWithNoTaps{100};
 constexpr milliseconds kHurriedTick{2};
 constexpr unsigned kTicksPerThoroughOne = 10;
