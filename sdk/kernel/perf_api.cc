@@ -13,11 +13,11 @@ long open_event(perf_event_attr* attr, int tid, int cpu, int group_fd) {
   return system_call(SYS_perf_event_open, attr, tid, cpu, group_fd, PERF_FLAG_FD_CLOEXEC);
 }
 
+// Not through libc: ThreadSanitizer would see this use of the descriptor but not its closing, and
+// report a race with the next owner of the number.
 long map_event(int fd, std::size_t bytes) {
-  const base::KeepErrno keep_errno;
-  const int protection = bytes > page_size() ? PROT_READ | PROT_WRITE : PROT_READ;
-  void* address = mmap(nullptr, bytes, protection, MAP_SHARED, fd, 0);
-  return address == MAP_FAILED ? -errno : reinterpret_cast<long>(address);
+  const long protection = bytes > page_size() ? PROT_READ | PROT_WRITE : PROT_READ;
+  return system_call(SYS_mmap, nullptr, bytes, protection, long{MAP_SHARED}, long{fd}, 0L);
 }
 
 void unmap_event(const void* address, std::size_t bytes) {
