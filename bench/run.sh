@@ -36,6 +36,8 @@ echo "== as a shared library"
 $bin/scope_bench_shared "$one_scope|switched_off" "$@"
 echo "== threads and flushes"
 $bin/system_bench "$@"
+echo "== a whole program"
+bench/whole_program.sh
 echo "== compiling"
 echo "<perfscope/scope.h> $(compile_ms perfscope/scope.h) ms, <string> $(compile_ms string) ms"
 echo "== arm64, emulated"
