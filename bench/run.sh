@@ -36,6 +36,8 @@ echo "== as a shared library"
 $bin/scope_bench_shared "$one_scope|switched_off" "$@"
 echo "== threads and flushes"
 $bin/system_bench "$@"
+echo "== sampling"
+$bin/observe/sampling_bench
 echo "== a whole program"
 bench/whole_program.sh
 echo "== compiling"

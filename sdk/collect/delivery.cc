@@ -104,8 +104,7 @@ void Delivery::run(const std::shared_ptr<Outlet>& shared, bool on_own_thread) {
   std::unique_lock lock(mutex_);
   while (true) {
     changed_.wait(lock, [&] {
-      return !paused_ &&
-             (!outlet.queue.empty() || outlet.closing || !periodic_ || !on_own_thread);
+      return !paused_ && (!outlet.queue.empty() || outlet.closing || !periodic_ || !on_own_thread);
     });
     if (outlet.queue.empty()) break;
     const std::shared_ptr<const Snapshot> interval = std::move(outlet.queue.front());

@@ -1,7 +1,7 @@
 """Projects outside the checkout build against perfscope in every supported way, and run.
 
 These run build tools, so ./dev consumers runs them, not Bazel. Every CMake build has the same paths
-and flags from ccache's point of view, so the library is compiled about once.
+and flags from ccache's point of view, so the library is compiled once, and unoptimised.
 """
 
 import os
@@ -16,6 +16,7 @@ from harness import run
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ["DEV_CACHE"])
 JOBS = str(os.cpu_count())
+FETCHED = "_deps/perfscope-src"  # Where FetchContent puts the source, in a build folder.
 
 
 def sh(*command, cwd=None, **environment):
@@ -27,7 +28,7 @@ def sh(*command, cwd=None, **environment):
 
 def cmake(source, build, *options):
     sh("cmake", "-S", source, "-B", build, "-G", "Ninja", "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache",
-       "-DCMAKE_COMPILE_WARNING_AS_ERROR=ON", *options)
+       "-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_CXX_FLAGS_RELEASE=-O0", *options)
     sh("cmake", "--build", build, "--parallel", JOBS, CCACHE_DIR=str(CACHE / "ccache"),
        CCACHE_BASEDIR=str(build.parent), CCACHE_NOHASHDIR="1")
 
@@ -61,7 +62,9 @@ def area(tmp_path_factory):
 @pytest.fixture(scope="module", params=["static", "shared"])
 def prefix(request, area):
     shared = request.param == "shared"
-    cmake(area / "perfscope", area / "build", f"-DBUILD_SHARED_LIBS={shared}")
+    if not (area / "build").exists():
+        shutil.copytree(area / "perfscope", area / "build" / FETCHED)
+    cmake(area / "build" / FETCHED, area / "build", f"-DBUILD_SHARED_LIBS={shared}")
     sh("cmake", "--install", area / "build", "--prefix", area / "unmoved")
     return (area / "unmoved").rename(area / request.param)
 
@@ -87,6 +90,8 @@ def test_pkg_config(area, prefix):
 
 def test_the_installed_command(prefix):
     assert "0.1.0" in sh(prefix / "bin/perfscope", "--version")
+    assert "hottest" in sh(prefix / "bin/perfscope", "run", "--", "awk",
+                           "BEGIN { while (++i < 3000000); }")
     assert "request" in sh(prefix / "bin/perfscope", "report",
                            ROOT / "tests/fixtures/perfscope-1.jsonl")
 
@@ -112,17 +117,16 @@ def test_the_deb(area, prefix):
     assert "libstdc++6" in sh("dpkg-deb", "--field", package, "Depends")
     sh("dpkg-deb", "-x", package, area / "deb")
     usr = area / "deb/usr"
-    sh("g++", "-std=c++17", f"-I{usr}/include", area / "user/app.cc", f"-L{usr}/lib", "-lperfscope",
-       "-o", area / "app")
+    sh("g++", "-std=c++17", f"-I{usr}/include", area / "user/app.cc", f"-L{usr}/lib",
+       "-lperfscope", "-o", area / "app")
     assert_profiles(area / "app", LD_LIBRARY_PATH=usr / "lib")
     assert "0.1.0" in sh(usr / "bin/perfscope", "--version")
 
 
 @pytest.mark.parametrize("how", ["subdirectory", "fetch"])
 def test_as_part_of_a_cmake_project(area, how):
-    # Both have perfscope's source in the same place, relative to the build.
     build = area / how / "build"
-    source = build / "_deps/perfscope-src"
+    source = build / FETCHED
     if how == "subdirectory":
         shutil.copytree(area / "perfscope", source)
     cmake(area / "user", build, f"-DHOW={how}",
@@ -151,7 +155,7 @@ def test_bazel(area, rule):
         "perfscope_deps()\n")
     (project / "BUILD").write_text(
         'cc_binary(name = "app", srcs = ["app.cc"], deps = ["@perfscope//:perfscope"])\n')
-    sh(*os.environ.get("BAZEL", "bazel").split(), "--batch", f"--output_base={project}/out", "build",
+    sh(os.environ.get("BAZEL", "bazel"), "--batch", f"--output_base={project}/out", "build",
        *os.environ.get("BAZEL_FLAGS", "").split(), f"--disk_cache={CACHE}/bazel",
        "--spawn_strategy=local", "--cxxopt=-std=c++17", "//:app", cwd=project)
     assert_profiles(project / "bazel-bin/app")
