@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "sdk/base/diagnostics.h"
+#include "sdk/base/text.h"
 
 namespace perfscope::base {
 namespace {
@@ -28,6 +29,12 @@ void* run_thread(void* argument) {
   return nullptr;
 }
 
+// The fields of /proc/self/stat from the state on.
+std::vector<std::string> process_status() {
+  const std::string status = read_file("/proc/self/stat").value_or("");
+  return split(status.substr(status.rfind(')') + 1), ' ');
+}
+
 }  // namespace
 
 PERFSCOPE_THREAD_LOCAL bool inside_library = false;
@@ -44,6 +51,29 @@ std::optional<pthread_t> start_thread(const char* name, std::function<void()> bo
   if (error != 0) return std::nullopt;
   static_cast<void>(launch.release());  // NOLINT(bugprone-unused-return-value): the thread's now.
   return thread;
+}
+
+bool has_main_thread_ended() {
+  const std::vector<std::string> fields = process_status();
+  return !fields.empty() && fields[0] == "Z";
+}
+
+bool is_library_thread(int tid) {
+  const auto name = read_file("/proc/self/task/" + std::to_string(tid) + "/comm");
+  return name == "perfscope-flush" || name == "perfscope-sink" || name == "perfscope-watch";
+}
+
+bool has_host_ended() {
+  if (!has_main_thread_ended()) return false;
+  std::size_t accounted = 1;
+  for (const std::string& name : list_folder("/proc/self/task")) {
+    const auto tid = static_cast<int>(parse_unsigned(name).value_or(0));
+    if (tid != getpid() && is_library_thread(tid)) ++accounted;
+  }
+  // A listing can miss a thread while others come and go, and the count cannot.
+  constexpr std::size_t kThreadCount = 17;
+  const std::vector<std::string> fields = process_status();
+  return fields.size() > kThreadCount && fields[kThreadCount] == std::to_string(accounted);
 }
 
 }  // namespace perfscope::base

@@ -38,7 +38,16 @@ class LibraryWork {
 };
 
 // Starts a joinable thread of the library's own, with every signal blocked, or fails with nullopt.
-// `name` has at most 15 bytes. An exception ends the thread and nothing else.
+// `name` is "perfscope-" and up to 5 bytes. An exception ends the thread and nothing else.
 std::optional<pthread_t> start_thread(const char* name, std::function<void()> body);
+
+// Whether the main thread has called pthread_exit. The process then ends with its last thread.
+bool has_main_thread_ended();
+
+// Whether, besides, only the library's threads are left, which would keep it alive for ever.
+bool has_host_ended();
+
+// Whether thread `tid` of this process is one of the library's, of any copy of it.
+bool is_library_thread(int tid);
 
 }  // namespace perfscope::base

@@ -197,6 +197,8 @@ void Delivery::set_periodic(bool periodic) {
 
 Delivery::Tickets Delivery::offer(const std::shared_ptr<const Snapshot>& interval,
                                   bool only_from_code) {
+  // If the exit is that of the process's last thread, a new one would exit again as it ended.
+  const bool may_start_threads = !interval->final || !base::has_main_thread_ended();
   Tickets tickets;
   const std::lock_guard lock(mutex_);
   for (const std::shared_ptr<Outlet>& outlet : outlets_) {
@@ -210,7 +212,7 @@ Delivery::Tickets Delivery::offer(const std::shared_ptr<const Snapshot>& interva
     }
     outlet->closing = interval->final;
     tickets.push_back({outlet, ++outlet->offered});
-    start_worker(outlet);
+    if (may_start_threads) start_worker(outlet);
   }
   changed_.notify_all();
   return tickets;

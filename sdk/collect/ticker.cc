@@ -1,11 +1,24 @@
 #include "sdk/collect/ticker.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <new>
 
 #include "sdk/base/host.h"
 
 namespace perfscope::collect {
+namespace {
+
+constexpr std::chrono::seconds kBetweenLooks{1};
+
+// Does what the C library would have done as the host's last thread ended, but for this thread.
+void exit_if_host_has_ended() {
+  if (!base::has_host_ended()) return;
+  base::inside_library = false;
+  std::exit(0);
+}
+
+}  // namespace
 
 bool Ticker::set_period(std::chrono::nanoseconds period) {
   {
@@ -25,17 +38,24 @@ void Ticker::run() {
   using std::chrono::steady_clock;
   std::unique_lock lock(mutex_);
   steady_clock::time_point last = steady_clock::now();
+  steady_clock::time_point next_look = last + kBetweenLooks;
   while (period_.count() != 0) {
     const std::chrono::nanoseconds period = period_;
-    if (changed_.wait_until(lock, last + period, [&] { return period_ != period; })) continue;
+    const steady_clock::time_point wake = std::min(last + period, next_look);
+    if (changed_.wait_until(lock, wake, [&] { return period_ != period; })) continue;
     lock.unlock();
     try {
-      tick_();
+      if (wake == next_look) {
+        next_look = steady_clock::now() + kBetweenLooks;
+        exit_if_host_has_ended();
+      } else {
+        tick_();
+      }
     } catch (const std::bad_alloc&) {  // The next tick may find memory again.
     }
     lock.lock();
     // It keeps the beat; but after a slow tick it rests for half a period, and does not catch up.
-    last = std::max(last + period, steady_clock::now() - period / 2);
+    if (wake == last + period) last = std::max(last + period, steady_clock::now() - period / 2);
   }
 }
 

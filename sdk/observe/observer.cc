@@ -22,29 +22,6 @@ constexpr milliseconds kTickWithNoTaps{100};
 constexpr milliseconds kHurriedTick{2};
 constexpr unsigned kTicksPerThoroughOne = 10;
 
-std::string task_file(int tid, const char* name) {
-  return base::read_file("/proc/self/task/" + std::to_string(tid) + "/" + name).value_or("");
-}
-
-bool is_library_thread(int tid) {
-  const std::string name = task_file(tid, "comm");
-  return name == kThreadName || name == "perfscope-flush" || name == "perfscope-sink";
-}
-
-// Whether the main thread has called pthread_exit, and only the library's threads are left.
-bool has_host_ended(const std::vector<int>& threads) {
-  constexpr std::size_t kThreadCountField = 17;  // After the name.
-  if (!std::all_of(threads.begin(), threads.end(),
-                   [](int tid) { return tid == getpid() || is_library_thread(tid); })) {
-    return false;
-  }
-  const std::string status = task_file(getpid(), "stat");
-  const std::vector<std::string> fields = base::split(status.substr(status.rfind(')') + 1), ' ');
-  // A listing can miss a thread while others come and go, and the count cannot.
-  return fields.size() > kThreadCountField && fields[0] == "Z" &&
-         fields[kThreadCountField] == std::to_string(threads.size());
-}
-
 const Modules& prepared(Modules& modules, const Wishes& wishes) {
   if (!wishes.wants_taps()) return modules;
   load_libdw();
@@ -116,7 +93,7 @@ void Observer::find_threads(const std::vector<int>& threads, bool thorough) {
   std::sort(tapped.begin(), tapped.end());
   for (const int tid : threads) {
     if (std::binary_search(tapped.begin(), tapped.end(), tid)) continue;
-    if (!passed_over_.insert(tid).second || is_library_thread(tid)) continue;
+    if (!passed_over_.insert(tid).second || base::is_library_thread(tid)) continue;
     if (!roster::tap_other_thread(tid)) break;  // The rest would fail too. They get their turn.
   }
 }
@@ -145,7 +122,7 @@ bool Observer::tick(unsigned number) {
   const std::lock_guard lock(mutex_);
   find_threads(threads, thorough);
   if (system_) system_->follow_cpus(thorough && number % (4 * kTicksPerThoroughOne) == 0);
-  return !thorough || !has_host_ended(threads);
+  return !thorough || !base::has_host_ended();
 }
 
 void Observer::run() {

@@ -69,6 +69,12 @@ SCENARIO(plain) {
   calls([](int) {});
 }
 
+SCENARIO(under_a_slow_hypervisor) {
+  pmu.before_rdpmc = [] { burn_cpu_us(300); };
+  start();
+  calls([](int) {});
+}
+
 SCENARIO(moving_between_counters) {
   start();
   calls([](int) { pmu.switch_in(); });

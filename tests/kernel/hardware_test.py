@@ -53,7 +53,7 @@ def test_rdpmc_counts_are_exact(simulate, scenario, events):
 
 
 @pytest.mark.parametrize("scenario, read", [("without_user_access", "rdpmc"), ("plain", "syscall"),
-                                            ("plain", "auto")])
+                                            ("under_a_slow_hypervisor", "auto")])
 def test_read_is_used_when_rdpmc_is_off_not_wanted_or_trapped(simulate, scenario, read):
     result = simulate(scenario, read=read)
     assert_exact(result)

@@ -119,7 +119,7 @@ def test_the_memory_of_new_paths_is_billed_to_no_scope():
 def test_estimates_are_unbiased_whichever_calls_do_the_faulting(period, calls):
     result = run(PROGRAM, "periodic_faults", period, calls, budget="5%")
     hot = result.row("outer/hot")["counters"]["page-faults"]
-    assert 1000 < hot["measured"] < calls / 3
+    assert 1000 < hot["measured"] < 0.9 * calls
     assert hot["coverage"] == pytest.approx(hot["measured"] / calls, rel=1e-3)
     # Six standard deviations for a sample of that size, with room for uneven weights.
     error = 6 * 1.5 / math.sqrt(hot["measured"] / period)

@@ -84,6 +84,21 @@ SCENARIO(exit_while_busy) {
   if (argument(0) == "main") std::exit(7);
 }
 
+SCENARIO(main_thread_leaves_first) {
+  struct Announcing : perfscope::Sink {
+    perfscope::Status write(const perfscope::Snapshot& interval) override {
+      if (interval.final) fact("final", 1);
+      return {};
+    }
+  };
+  perfscope::add_sink(std::make_unique<Announcing>());
+  std::thread([] {
+    PERF_SCOPE("last thread");
+    sleep_us(50'000);
+  }).detach();
+  pthread_exit(nullptr);
+}
+
 SCENARIO(short_threads) {
   const auto batches = [](long count) {
     for (long i = 0; i < count; ++i) on_threads(4, [](int) { PERF_SCOPE("short"); });

@@ -47,6 +47,14 @@ def test_an_exit_among_busy_threads_keeps_its_code_and_shows_open_scopes(who, co
     assert result.row("serve")["open"] == 4 and result.calls("serve/spin") >= 4
 
 
+@pytest.mark.skipif(bool(SANITIZER), reason="a sanitizer's own thread keeps the process alive")
+@pytest.mark.parametrize("interval", [None, "5ms", "1h"])
+def test_after_pthread_exit_in_main_the_process_ends_with_its_last_thread(interval):
+    result = run(PROGRAM, "main_thread_leaves_first", interval=interval)
+    assert result.calls("last thread") == 1
+    assert result.records[-1]["final"] and result.facts == {"final": 1}
+
+
 def test_short_threads_keep_their_calls_and_leave_nothing_behind():
     threads = 2000 if SANITIZER else 100_000
     result = run(PROGRAM, "short_threads", threads, events=WITH_DESCRIPTOR, timeout=280)
