@@ -9,7 +9,7 @@ TIMEFORMAT='%3U %3S'
 for _ in {1..15}; do
   for program in macro_db macro_db_unprofiled; do
     echo -n "$program "
-    { time "bazel-bin/samples/$program" /usr/include >/dev/null; } 2>&1
+    { time "bazel-bin/samples/$program" /usr/include/linux >/dev/null; } 2>&1
   done
 done | awk '{ print $1, $2 + $3 }' | sort -k2 -n | awk '
   { seconds[$1, ++runs[$1]] = $2 }

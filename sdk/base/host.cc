@@ -2,7 +2,9 @@
 
 #include <sys/prctl.h>
 
+#include <atomic>
 #include <csignal>
+#include <cstdlib>
 #include <memory>
 #include <utility>
 
@@ -35,6 +37,19 @@ std::vector<std::string> process_status() {
   return split(status.substr(status.rfind(')') + 1), ' ');
 }
 
+bool has_host_ended() {
+  if (!has_main_thread_ended()) return false;
+  std::size_t accounted = 1;
+  for (const std::string& name : list_folder("/proc/self/task")) {
+    const auto tid = static_cast<int>(parse_unsigned(name).value_or(0));
+    if (tid != getpid() && is_library_thread(tid)) ++accounted;
+  }
+  // A listing can miss a thread while others come and go, and the count cannot.
+  constexpr std::size_t kThreadCount = 17;
+  const std::vector<std::string> fields = process_status();
+  return fields.size() > kThreadCount && fields[kThreadCount] == std::to_string(accounted);
+}
+
 }  // namespace
 
 PERFSCOPE_THREAD_LOCAL bool inside_library = false;
@@ -63,17 +78,11 @@ bool is_library_thread(int tid) {
   return name == "perfscope-flush" || name == "perfscope-sink" || name == "perfscope-watch";
 }
 
-bool has_host_ended() {
-  if (!has_main_thread_ended()) return false;
-  std::size_t accounted = 1;
-  for (const std::string& name : list_folder("/proc/self/task")) {
-    const auto tid = static_cast<int>(parse_unsigned(name).value_or(0));
-    if (tid != getpid() && is_library_thread(tid)) ++accounted;
-  }
-  // A listing can miss a thread while others come and go, and the count cannot.
-  constexpr std::size_t kThreadCount = 17;
-  const std::vector<std::string> fields = process_status();
-  return fields.size() > kThreadCount && fields[kThreadCount] == std::to_string(accounted);
+void exit_if_host_has_ended() {
+  static std::atomic<bool> exiting{false};
+  if (!has_host_ended() || exiting.exchange(true)) return;
+  inside_library = false;
+  std::exit(0);
 }
 
 }  // namespace perfscope::base

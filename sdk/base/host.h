@@ -44,8 +44,9 @@ std::optional<pthread_t> start_thread(const char* name, std::function<void()> bo
 // Whether the main thread has called pthread_exit. The process then ends with its last thread.
 bool has_main_thread_ended();
 
-// Whether, besides, only the library's threads are left, which would keep it alive for ever.
-bool has_host_ended();
+// If, besides, only the library's threads are left, they would keep it alive for ever. Then this
+// exits, as the host's last thread would have; once, however many of them call it.
+void exit_if_host_has_ended();
 
 // Whether thread `tid` of this process is one of the library's, of any copy of it.
 bool is_library_thread(int tid);

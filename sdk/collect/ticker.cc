@@ -1,7 +1,6 @@
 #include "sdk/collect/ticker.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <new>
 
 #include "sdk/base/host.h"
@@ -10,13 +9,6 @@ namespace perfscope::collect {
 namespace {
 
 constexpr std::chrono::seconds kBetweenLooks{1};
-
-// Does what the C library would have done as the host's last thread ended, but for this thread.
-void exit_if_host_has_ended() {
-  if (!base::has_host_ended()) return;
-  base::inside_library = false;
-  std::exit(0);
-}
 
 }  // namespace
 
@@ -47,7 +39,7 @@ void Ticker::run() {
     try {
       if (wake == next_look) {
         next_look = steady_clock::now() + kBetweenLooks;
-        exit_if_host_has_ended();
+        base::exit_if_host_has_ended();
       } else {
         tick_();
       }

@@ -115,14 +115,13 @@ void Observer::close_ended_taps() {
 }
 
 // False once the host has no thread left.
-bool Observer::tick(unsigned number) {
+void Observer::tick(unsigned number) {
   const bool thorough = number % kTicksPerThoroughOne == 0;
   const std::vector<int> threads =
       thorough || layout_.is_usable() ? list_threads() : std::vector<int>();
   const std::lock_guard lock(mutex_);
   find_threads(threads, thorough);
   if (system_) system_->follow_cpus(thorough && number % (4 * kTicksPerThoroughOne) == 0);
-  return !thorough || !base::has_host_ended();
 }
 
 void Observer::run() {
@@ -137,10 +136,8 @@ void Observer::run() {
     try {
       if (steady_clock::now() >= next_tick) {
         next_tick = steady_clock::now() + period;
-        if (!tick(++ticks)) {
-          base::inside_library = false;
-          std::exit(0);  // As the host's last thread would have, but for the library's.
-        }
+        tick(++ticks);
+        if (ticks % kTicksPerThoroughOne == 0) base::exit_if_host_has_ended();
       }
       close_ended_taps();
       const std::lock_guard lock(mutex_);

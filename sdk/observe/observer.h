@@ -39,7 +39,7 @@ class Observer {
 
  private:
   void run();
-  bool tick(unsigned number);
+  void tick(unsigned number);
   void find_threads(const std::vector<int>& threads, bool thorough);
   void close_ended_taps();
   Status shortfall() const;
