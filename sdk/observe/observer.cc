@@ -114,7 +114,6 @@ void Observer::close_ended_taps() {
   for (Tap* tap : ended) tap->close();
 }
 
-// False once the host has no thread left.
 void Observer::tick(unsigned number) {
   const bool thorough = number % kTicksPerThoroughOne == 0;
   const std::vector<int> threads =
