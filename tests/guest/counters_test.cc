@@ -248,7 +248,8 @@ GUEST_TEST(Limits, TheHostKeepsThreeQuartersOfItsDescriptors) {
   const Snapshot totals = snapshot();
   const Counter counter = counter_of(totals, {"loop"}, "instructions");
   EXPECT_EQ(counter.eligible + totals.dropped.at("descriptors"), 200);
-  EXPECT_NEAR(static_cast<double>(counter.total.value() / counter.eligible), kMillion, 2 * kSlack);
+  EXPECT_NEAR(total_of(totals, {"loop"}, "instructions") / static_cast<double>(counter.eligible),
+              kMillion, 2 * kSlack);
   EXPECT_EQ(totals.find({"loop"})->calls, 200);
 }
 

@@ -53,7 +53,8 @@ def test_what_is_unavailable_is_left_out_and_explained_once_in_the_context():
     events = "task-clock,cs,faults,minor-faults,major-faults,faults:u,cpu-clock,bogus/x/"
     result, output = measure("^faults", events=events)
     assert "no bogus/x/: there is no PMU" in output["context"]["perfscope"]
-    assert len(result.warnings) == 1  # For the misspelling.
+    # Only the misspelling is warned of; newer versions execute the program twice.
+    assert len(set(result.warnings)) == 1
     for case in output["benchmarks"]:
         assert "bogus/x/" not in case and "IPC" not in case
         assert case["major-faults"] == 0

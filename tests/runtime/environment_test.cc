@@ -84,7 +84,7 @@ TEST(Environment, OneSlipInANameSuggestsThatName) {
     parse_environment({{slip, "x"}}, problems);
     ASSERT_EQ(problems.size(), 1);
     EXPECT_EQ(problems[0].message(),
-              "'" + slip + "' is not a setting; did you mean '" + name + "'?");
+              base::quote(slip) + " is not a setting; did you mean " + base::quote(name) + "?");
   }
 }
 
