@@ -55,6 +55,7 @@ class Ending {
       book_scope_time(node_, *node_.parent, ns_);
     }
     keep_if_slowest();
+    node_.start.publish(0);
     book_bucket(node_, *row, bucket);
     if ((node_.needs & kReading) != 0) pay_for_readings(switched);
     plan_next_reading();
@@ -180,7 +181,6 @@ class Ending {
 
   void close() {
     clear_needs(node_);
-    node_.start.publish(0);
     thread_.release(node_.parent->is_root() ? thread_.variety->root : node_.parent);
   }
 
