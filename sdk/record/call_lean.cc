@@ -64,8 +64,7 @@ void end_lean_call(Thread& thread, Node& node, std::uint64_t ticks) noexcept {
   for (unsigned slot = 0; slot < kSize; ++slot) {
     book(tallies[slot], parent.tallies()[slot], weight * (values[slot] - tallies[slot].open));
   }
-  book(tallies[kEnabled], parent.tallies()[kEnabled],
-       weight * static_cast<std::int64_t>(call.ns | 1));
+  book(tallies[kEnabled], parent.tallies()[kEnabled], weight * static_cast<std::int64_t>(call.ns));
   if ((needs & kChildRead) != 0) {
     for (unsigned slot = 0; slot <= kEnabled; ++slot) close_children(tallies[slot]);
   }

@@ -270,7 +270,7 @@ TEST(Cost, AScopeThatReadsTwoCountersStaysWithinItsInstructions) {
 }
 
 TEST(Cost, AScopeThatIsNotReadStaysWithinItsInstructions) {
-  EXPECT_NEAR(instructions_per_scope("task-clock,context-switches", 0.01), 80, 30);
+  EXPECT_NEAR(instructions_per_scope("task-clock,context-switches", 0.01), 81, 30);
 }
 
 }  // namespace
