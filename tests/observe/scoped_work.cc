@@ -176,7 +176,8 @@ SCENARIO(busy_neighbour) { require(std::system(argument(0).c_str()) == 0, "the n
 
 // Each argument after the sysfs tree is the list of online CPUs for one interval.
 SCENARIO(hotplug) {
-  static const std::string root = argument(0);
+  // Never destroyed: the library reads it until the very end.
+  static const std::string& root = *new std::string(argument(0));
   perfscope::base::sysfs_root = root.c_str();
   for (int i = 1; i <= 3; ++i) {
     std::ofstream(root + "/next") << argument(i) << "\n";
