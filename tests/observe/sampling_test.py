@@ -86,7 +86,8 @@ def test_a_bad_rate_is_quoted(text):
     assert len(result.warnings) == 1 and f"'{text}' is not a sampling rate" in result.warnings[0]
 
 
-@pytest.mark.skipif(SANITIZER == "tsan", reason="TSan allows no thread after a threaded fork")
+@pytest.mark.skipif(bool(SANITIZER), reason="TSan allows no thread after a fork among threads, and "
+                    "to ASan whatever the parent's other threads held is a leak")
 def test_a_forked_child_samples_only_itself():
     result = run(LINKED, "forked", sample_hz=1000)
     assert len({record["run"] for record in result.records}) == 2
