@@ -9,8 +9,6 @@
 
 namespace perfscope::kernel {
 
-inline constexpr const char* kUserAccessRemedy = "run `sysctl kernel.perf_user_access=1`";
-
 // Bit 1 is the PMU's `rdpmc` term. Bit 0 would ask for 64-bit counters, which not every PMU has.
 inline void ask_for_user_access(perf_event_attr& attr) { attr.config1 |= 2; }
 

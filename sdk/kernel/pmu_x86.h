@@ -9,9 +9,6 @@
 
 namespace perfscope::kernel {
 
-inline constexpr const char* kUserAccessRemedy =
-    "write 1 to /sys/bus/event_source/devices/cpu/rdpmc";
-
 // Mapping the user page is all that it takes.
 inline void ask_for_user_access(perf_event_attr& /*attr*/) {}
 

@@ -118,8 +118,8 @@ PERFSCOPE_ALWAYS_INLINE void close_short_call(Thread& thread, Node& node, const 
   } else {
     book_scope_time(node, *parent, call.ns);
   }
-  node.start.set(
-      0);  // Before the news, or the collector would hold this call's work back for good.
+  // Before the news, or the collector would hold this call's work back for good.
+  node.start.set(0);
   book_bucket(node, *call.row, call.bucket);
   thread.release(parent);
 }
