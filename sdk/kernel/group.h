@@ -58,14 +58,17 @@ class Group {
   bool read_by_pages(std::int64_t* values) const;
   bool read_by_syscall(std::int64_t* values, std::uint64_t* running_ns = nullptr) const;
 
-  // read_by_pages() for one mapped lane. The values are `kStride` words apart.
-  template <unsigned kStride = 1>
-  PERFSCOPE_ALWAYS_INLINE bool read_lane(std::int64_t* value, unsigned lane = 0) const {
-    const Handle* member = handles_ + lane * size_;
-    std::int64_t* const lost_ns = value + std::size_t{size_} * kStride;
-    if (!read_user_page<true>(*member->page(), *value, *lost_ns)) return false;
-    while ((value += kStride) != lost_ns) {
-      if (!read_user_page<false>(*(++member)->page(), *value, *lost_ns)) return false;
+  // read_by_pages() for one mapped lane. The values are `kStride` words apart. A caller that knows
+  // size() gives it as `kSize`, and gets straight code that can keep the values in registers.
+  template <unsigned kStride = 1, unsigned kSize = 0>
+  PERFSCOPE_ALWAYS_INLINE bool read_lane(std::int64_t* values, unsigned lane = 0) const {
+    const std::size_t size = kSize != 0 ? kSize : size_;
+    const Handle* members = handles_ + lane * size;
+    std::int64_t& lost_ns = values[size * kStride];
+    if (!read_user_page<true>(*members[0].page(), values[0], lost_ns)) return false;
+#pragma GCC unroll 3
+    for (std::size_t i = 1; i < size; ++i) {
+      if (!read_user_page<false>(*members[i].page(), values[i * kStride], lost_ns)) return false;
     }
     return true;
   }

@@ -34,7 +34,7 @@ PERFSCOPE_ALWAYS_INLINE bool read_user_page(UserPage& page, std::int64_t& value,
     lock = page.lock;
     const std::uint32_t index = page.index;
     if (PERFSCOPE_UNLIKELY(index == 0 || (page.capabilities & kCapUserRdpmc) == 0)) return false;
-    const unsigned unused_bits = 64U - page.pmc_width;
+    const unsigned unused_bits = (0U - page.pmc_width) % 64;  // Shifts take the % for free.
     const auto raw =
         static_cast<std::int64_t>(read_pmu_counter(index) << unused_bits) >> unused_bits;
     value = static_cast<std::int64_t>(static_cast<std::uint64_t>(page.offset) +

@@ -4,6 +4,7 @@ perfscope_layer(
     name = "record",
     visibility = [
         "//sdk/collect:__pkg__",
+        "//sdk/config:__pkg__",
         "//sdk/observe:__pkg__",
         "//sdk/runtime:__pkg__",
         "//tests:__subpackages__",

@@ -21,8 +21,9 @@ void end_call_with_front(Thread& thread, Node& node, std::uint64_t ticks) noexce
 void choose_lean_paths(Thread& thread);
 
 // Reads a group straight into the node's tallies.
+template <unsigned kSize = 0>
 PERFSCOPE_ALWAYS_INLINE bool read_into(const kernel::Group& group, Node& node) {
-  return group.read_lane<sizeof(Tally) / sizeof(std::int64_t)>(&node.tallies()->open);
+  return group.read_lane<sizeof(Tally) / sizeof(std::int64_t), kSize>(&node.tallies()->open);
 }
 
 // Adds a call's amount to its tally, and to the children of its parent's.

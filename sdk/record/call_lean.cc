@@ -5,17 +5,10 @@
 namespace perfscope::record {
 namespace {
 
-// Telling the compiler the size unrolls the reading.
-template <unsigned kSize>
-PERFSCOPE_ALWAYS_INLINE const kernel::Group& group_of(const Thread& thread) {
-  if (thread.front_group->size() != kSize) __builtin_unreachable();
-  return *thread.front_group;
-}
-
 template <unsigned kSize>
 void begin_lean_call(Token& token, Thread& thread, Node& node) noexcept {
   // A call that is not to be read comes here only after a switch, and so fails the second test.
-  if (PERFSCOPE_UNLIKELY(!read_into(group_of<kSize>(thread), node))) {
+  if (PERFSCOPE_UNLIKELY(!read_into<kSize>(*thread.front_group, node))) {
     return begin_any_call(token, thread, node);
   }
   const std::uint64_t start = base::cpu_ticks();
@@ -42,10 +35,12 @@ void end_lean_call(Thread& thread, Node& node, std::uint64_t ticks) noexcept {
   constexpr unsigned kEnabled = kSize + 1;
   const unsigned needs = node.needs;
   std::int64_t values[kSize + 1];
-  if (PERFSCOPE_UNLIKELY((needs & kReading) == 0 || !group_of<kSize>(thread).read_lane(values))) {
+  if (PERFSCOPE_UNLIKELY((needs & kReading) == 0 ||
+                         !(thread.front_group->read_lane<1, kSize>(values)))) {
     return end_any_call(thread, node, ticks);
   }
   const auto hand_over = [&] {
+#pragma GCC unroll 5
     for (unsigned slot = 0; slot <= kLost; ++slot) thread.reading[slot] = values[slot];
     end_call_with_front(thread, node, ticks);
   };

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <fstream>
 #include <thread>
 
@@ -264,13 +265,19 @@ GUEST_TEST(Fork, AChildCountsOnItsOwnPages) {
   });
 }
 
+// Timer interrupts add a small fraction. Under half the limit, something was not measured.
+void expect_at_most(double instructions, long limit) {
+  EXPECT_LE(std::lround(instructions), limit);
+  EXPECT_GT(std::lround(instructions), limit / 2);
+}
+
 // These keep the scope path from creeping. Lower them as it gets shorter.
 TEST(Cost, AScopeThatReadsTwoCountersStaysWithinItsInstructions) {
-  EXPECT_NEAR(instructions_per_scope("cycles,instructions", kBudgetOff), 200, 80);
+  expect_at_most(instructions_per_scope("cycles,instructions", kBudgetOff), 275);
 }
 
 TEST(Cost, AScopeThatIsNotReadStaysWithinItsInstructions) {
-  EXPECT_NEAR(instructions_per_scope("task-clock,context-switches", 0.01), 81, 30);
+  expect_at_most(instructions_per_scope("task-clock,context-switches", 0.01), 111);
 }
 
 }  // namespace
