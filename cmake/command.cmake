@@ -12,13 +12,14 @@ endif()
 add_library(perfscope_insides STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:perfscope_objects>)
 set_target_properties(perfscope_insides PROPERTIES LINKER_LANGUAGE CXX)
 
-file(GLOB command_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/sdk/cli/*.cc)
-add_executable(perfscope_command ${command_sources})
+add_executable(perfscope_command)
+perfscope_add_layers(perfscope_command cli)
 perfscope_configure(perfscope_command)
 # This file only parses arguments, and optimising CLI11 takes longer than all the rest.
 set_source_files_properties(sdk/cli/main.cc PROPERTIES COMPILE_OPTIONS "-O0;-U_FORTIFY_SOURCE")
 file(GLOB page_parts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/sdk/cli/html/*)
-set_source_files_properties(sdk/cli/html.cc PROPERTIES OBJECT_DEPENDS "${page_parts}")
+# Each of these two has a property of its own, and so stays out of the layer's unit.
+set_source_files_properties(sdk/cli/html.cc PROPERTIES OBJECT_DEPENDS "${page_parts}" SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(perfscope_command SYSTEM PRIVATE
   ${PERFSCOPE_CLI11_INCLUDE_DIR} ${PERFSCOPE_RAPIDJSON_INCLUDE_DIR})
 target_link_libraries(perfscope_command PRIVATE perfscope_insides ZLIB::ZLIB -pthread ${CMAKE_DL_LIBS})

@@ -19,12 +19,11 @@ function(perfscope_configure target)
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON POSITION_INDEPENDENT_CODE ON)
 endfunction()
 
-set(layers base model kernel record observe collect sinks runtime)
-list(TRANSFORM layers REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/sdk/\\1/*.cc")
-file(GLOB sources CONFIGURE_DEPENDS ${layers})
+include(${CMAKE_CURRENT_LIST_DIR}/layers.cmake)
 
 # The library's code, compiled once for the library and for the programs that use its insides.
-add_library(perfscope_objects OBJECT ${sources})
+add_library(perfscope_objects OBJECT)
+perfscope_add_layers(perfscope_objects base model kernel record observe collect sinks config runtime)
 perfscope_configure(perfscope_objects)
 # An embedding project's debug build must not make every scope ten times dearer.
 target_compile_options(perfscope_objects PRIVATE $<$<OR:$<CONFIG:>,$<CONFIG:Debug>>:-O2>)

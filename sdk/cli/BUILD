@@ -1,22 +1,18 @@
-load("//bazel:rules.bzl", "perfscope_binary", "perfscope_library")
+load("//bazel:rules.bzl", "perfscope_binary", "perfscope_layer")
 
-perfscope_library(
+perfscope_layer(
     name = "commands",
-    srcs = glob(
-        ["*.cc"],
-        exclude = ["main.cc"],
-    ),
-    hdrs = glob(["*.h"]),
+    exclude = ["main.cc"],
     tags = ["no-tsan"],
     textual_hdrs = glob(["html/*"]),  # For .incbin.
     visibility = ["//tests:__subpackages__"],
     deps = [
         "//:headers",
         "//sdk/base",
+        "//sdk/config",
         "//sdk/kernel",
         "//sdk/model",
         "//sdk/observe",
-        "//sdk/runtime",
         "//sdk/sinks",
         "@fmt",
         "@rapidjson",

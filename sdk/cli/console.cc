@@ -9,6 +9,7 @@
 #include "sdk/cli/failure.h"
 #include "sdk/sinks/escape.h"
 #include "sdk/sinks/file.h"
+#include "sdk/sinks/width.h"
 
 namespace perfscope::cli {
 namespace {
@@ -42,7 +43,7 @@ void write_result(const std::string& path, std::string_view bytes) {
 
 sinks::Page stdout_page() { return sinks::Page(sinks::wants_colour(STDOUT_FILENO)); }
 
-std::string quoted(std::string_view text) {
+std::string in_quotes(std::string_view text) {
   return "'" + sinks::shorten(sinks::printable(text), 60) + "'";
 }
 

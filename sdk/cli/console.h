@@ -23,6 +23,6 @@ inline bool is_stdout(const std::string& path) { return path.empty() || path == 
 sinks::Page stdout_page();
 
 // 'TEXT', printable and of a bearable length.
-std::string quoted(std::string_view text);
+std::string in_quotes(std::string_view text);
 
 }  // namespace perfscope::cli

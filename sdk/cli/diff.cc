@@ -3,6 +3,7 @@
 #include <set>
 #include <utility>
 
+#include "sdk/base/text.h"
 #include "sdk/cli/command.h"
 #include "sdk/cli/console.h"
 #include "sdk/cli/diff_output.h"
@@ -17,7 +18,7 @@
 namespace perfscope::cli {
 namespace {
 
-constexpr const char* kExamples = R"(Examples:
+constexpr const char* kDiffExamples = R"(Examples:
   for i in 1 2 3 4 5; do      # Taking turns lets the machine's moods hit both alike.
     PERFSCOPE_SINKS=jsonl:old.jsonl ./old-app
     PERFSCOPE_SINKS=jsonl:new.jsonl ./new-app
@@ -63,13 +64,13 @@ class Diff final : public Command {
         {"--per", "UNIT", "call (the default), byte or item", &per_, {"call", "byte", "item"}},
         {"-f,--format", "FORMAT", "text (the default) or json", &format_, {"text", "json"}}};
     selection_.add_options(options);
-    return {"diff", "Say what got slower between two profiles, and why", options, kExamples};
+    return {"diff", "Say what got slower between two profiles, and why", options, kDiffExamples};
   }
 
   int run() override {
     DiffResult result;
     Question& question = result.question;
-    per_ = lower_case(per_);
+    per_ = base::lower(per_);
     question.per = per_ == "byte" ? Per::kByte : per_ == "item" ? Per::kItem : Per::kCall;
     if (fail_above_ != kNotGiven)
       question.threshold = parse_percentage("--fail-above", fail_above_);
@@ -85,7 +86,7 @@ class Diff final : public Command {
     result.runs_after = after.size();
     result.changes = compare(before, after, question);
     require_common_paths(result);
-    write_result("", lower_case(format_) == "json" ? diff_json(result) : diff_text(result));
+    write_result("", base::lower(format_) == "json" ? diff_json(result) : diff_text(result));
     return fail_above_ != kNotGiven && result.count(Verdict::kWorse) > 0 ? kExitRegression : 0;
   }
 
@@ -100,13 +101,9 @@ class Diff final : public Command {
         for (const auto& counter : row.counters) names.insert(counter.first);
       }
     }
-    std::string known;
-    for (const std::string& name : names) {
-      if (lower_case(name) == lower_case(metric_)) return name;
-      known += (known.empty() ? "" : ", ") + sinks::printable(name);
-    }
-    throw Failure("--metric " + quoted(metric_) + " was not counted in " + quoted(new_file_),
-                  "use one of " + known);
+    const std::vector<std::string> choices(names.begin(), names.end());
+    return choices[parse_choice("--metric", metric_, choices,
+                                "was not counted in " + in_quotes(new_file_))];
   }
 
   // A check that compared nothing must not pass.

@@ -108,8 +108,7 @@ std::string method(const DiffResult& result) {
   if (tested == 0) return unknown;
   return fmt::format(
       "medians over runs; noise is their standard deviation. A change must also stand out from it "
-      "in "
-      "a t-test at {:g}%, with Holm's correction for {}{}",
+      "in a t-test at {:g}%, with Holm's correction for {}{}",
       kErrorRate * 100, plural(tested, "path"),
       untested > 0 ? fmt::format(". For {}, {}", plural(untested, "other path"), unknown) : "");
 }

@@ -1,8 +1,6 @@
-// perfscope doctor: what this machine can count for this user, and the remedy
-// for each gap.
+// perfscope doctor: what this machine can count for this user, and the remedy for each gap.
 //
-// Wherever it can, it tries the thing itself instead of inferring it from
-// settings.
+// Wherever it can, it tries the thing itself instead of inferring it from settings.
 #include <fmt/core.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -30,7 +28,7 @@ namespace {
 
 using sinks::Style;
 
-constexpr const char* kExamples = R"(Examples:
+constexpr const char* kDoctorExamples = R"(Examples:
   perfscope doctor
   sudo -u www-data perfscope doctor       as the service's user, whose rights are what counts
   perfscope doctor --events cache,r01c2   would these work?)";
@@ -85,8 +83,7 @@ Finding check_privilege() {
                                    level ? std::to_string(*level) : "absent")};
 }
 
-// Opens a software event: of this thread or, with a `cpu`, of all that runs
-// there.
+// Opens a software event: of this thread or, with a `cpu`, of all that runs there.
 int open_error(bool with_kernel, int cpu = -1) {
   kernel::Encoding encoding;
   encoding.type = PERF_TYPE_SOFTWARE;
@@ -144,8 +141,7 @@ Finding check_rdpmc() {
     return {"rdpmc", "not allowed, so each reading is a system call", remedy};
   }
   return {"rdpmc",
-          fmt::format("reading cycles and instructions takes {} ns, "
-                      "against {} ns by system call{}",
+          fmt::format("reading cycles and instructions takes {} ns, against {} ns by system call{}",
                       trial.rdpmc_ns, trial.syscall_ns,
                       trial.rdpmc_ns > trial.syscall_ns ? ", which is therefore used" : "")};
 }
@@ -163,8 +159,8 @@ Finding check_clock() {
           "clock_gettime, which makes a scope slower, as the kernel uses " +
               (source.empty() ? "an unknown source" : source),
           has_tsc ? "as root, write tsc to " + folder + "current_clocksource"
-                  : "use a machine with a stable counter; `dmesg | grep -i "
-                    "clocksource` says why this one's is not used"};
+                  : "use a machine with a stable counter; `dmesg | grep -i clocksource` says why "
+                    "this one's is not used"};
 }
 
 Finding check_descriptors() {
@@ -174,10 +170,9 @@ Finding check_descriptors() {
   return {"descriptors",
           fmt::format("the limit is {}, and perfscope keeps to {} of them", limit.rlim_cur,
                       limit.rlim_cur / 4),
-          limit.rlim_cur < kComfortable
-              ? "for hundreds of threads with hardware events, run `ulimit -n "
-                "65536` (systemd: LimitNOFILE=)"
-              : ""};
+          limit.rlim_cur < kComfortable ? "for hundreds of threads with hardware events, run "
+                                          "`ulimit -n 65536` (systemd: LimitNOFILE=)"
+                                        : ""};
 }
 
 Finding check_locked_memory() {
@@ -189,13 +184,12 @@ Finding check_locked_memory() {
       std::strtoull(file_text("/proc/sys/kernel/perf_event_mlock_kb").c_str(), nullptr, 10);
   const auto cpus = static_cast<std::uint64_t>(sysconf(_SC_NPROCESSORS_ONLN));
   const std::uint64_t pages = (limit.rlim_cur + shared_kb * 1024 * cpus) / kernel::page_size();
-  return {"locked memory",
-          fmt::format("room for {} pages; a thread maps one, and one for each "
-                      "hardware event",
-                      pages),
-          pages < kComfortable ? "for hundreds of threads, run `ulimit -l "
-                                 "8192` (systemd: LimitMEMLOCK=)"
-                               : ""};
+  return {
+      "locked memory",
+      fmt::format("room for {} pages; a thread maps one, and one for each hardware event", pages),
+      pages < kComfortable
+          ? "for hundreds of threads, run `ulimit -l 8192` (systemd: LimitMEMLOCK=)"
+          : ""};
 }
 
 Finding check_tracepoints() {
@@ -239,7 +233,7 @@ class Doctor final : public Command {
         "doctor",
         "Say what this machine can count and how, with the remedy for each gap",
         {{"--events", "LIST", "The events to try: PERFSCOPE_EVENTS, or else default", &events_}},
-        kExamples};
+        kDoctorExamples};
   }
 
   int run() override {

@@ -16,6 +16,7 @@
 #include "sdk/cli/failure.h"
 #include "sdk/cli/record_reader.h"
 #include "sdk/sinks/escape.h"
+#include "sdk/sinks/width.h"
 
 namespace perfscope::cli {
 namespace {

@@ -6,10 +6,10 @@
 #include <algorithm>
 
 #include "sdk/base/system.h"
+#include "sdk/base/text.h"
 #include "sdk/cli/command.h"
 #include "sdk/cli/console.h"
 #include "sdk/cli/trial.h"
-#include "sdk/cli/values.h"
 #include "sdk/kernel/catalog.h"
 #include "sdk/kernel/sysfs.h"
 #include "sdk/sinks/escape.h"
@@ -19,14 +19,13 @@ namespace {
 
 using sinks::Style;
 
-constexpr const char* kExamples = R"(Examples:
+constexpr const char* kListExamples = R"(Examples:
   perfscope list
   perfscope list --all        also what cannot be counted, and why
   perfscope list cache
   perfscope list 'sched:*'    tracepoints, which are listed only when asked for)";
 
-// Closing a tracepoint takes the kernel tens of milliseconds, so only so many
-// are tried.
+// Closing a tracepoint takes the kernel tens of milliseconds, so only so many are tried.
 constexpr std::size_t kMostTracepoints = 64;
 
 struct Candidate {
@@ -41,11 +40,11 @@ class List final : public Command {
             "List the events that can be counted here, for PERFSCOPE_EVENTS",
             {{"[GLOB]", "", "Only events whose name matches, or contains this word", &glob_},
              {"--all", "", "Also show the events that cannot be counted", &all_}},
-            kExamples};
+            kListExamples};
   }
 
   int run() override {
-    glob_ = lower_case(glob_);
+    glob_ = base::lower(glob_);
     if (glob_.find_first_of("*?[") == glob_.npos) glob_ = "*" + glob_ + "*";
     find_candidates();
 
@@ -86,7 +85,7 @@ class List final : public Command {
 
  private:
   bool matches(const std::string& name) const {
-    return fnmatch(glob_.c_str(), lower_case(name).c_str(), 0) == 0;
+    return fnmatch(glob_.c_str(), base::lower(name).c_str(), 0) == 0;
   }
 
   void consider(const std::string& name, std::string_view kind) {
@@ -123,18 +122,15 @@ class List final : public Command {
     page.gap();
     if (hidden > 0) note("unavailable: ", fmt::format("{} more; --all says why", hidden));
     note("tracepoints: ",
-         untried_ > 0   ? fmt::format("{} more match; narrow the glob to try them", untried_)
-         : tracepoints_ ? "`perfscope list 'sched:*'` lists those of one group"
-                        : "tracefs is not readable; mount it at /sys/kernel/tracing, and "
-                          "run as root");
-    std::string presets;
-    for (const kernel::Preset& preset : kernel::kPresets) {
-      presets += fmt::format("{}{}", presets.empty() ? "" : ", ", preset.name);
-    }
-    note("presets:     ", presets);
+         untried_ > 0 ? fmt::format("{} more match; narrow the glob to try them", untried_)
+         : tracepoints_
+             ? "`perfscope list 'sched:*'` lists those of one group"
+             : "tracefs is not readable; mount it at /sys/kernel/tracing, and run as root");
+    std::vector<std::string> presets;
+    for (const kernel::Preset& preset : kernel::kPresets) presets.emplace_back(preset.name);
+    note("presets:     ", base::join(presets, ", "));
     note("also:        ",
-         "raw codes (r01c2, cpu/event=0xc2,umask=1/), and "
-         "vendors' names with libpfm4");
+         "raw codes (r01c2, cpu/event=0xc2,umask=1/), and vendors' names with libpfm4");
   }
 
   std::string glob_;

@@ -4,8 +4,6 @@
 #include <set>
 #include <utility>
 
-#include "sdk/cli/console.h"
-#include "sdk/cli/failure.h"
 #include "sdk/cli/values.h"
 #include "sdk/sinks/escape.h"
 
@@ -13,32 +11,26 @@ namespace perfscope::cli {
 namespace {
 
 using Source = Measure::Source;
-
 using model::real;
 
 // Finds `name` among `names` in any letter case, or says what there is.
 std::size_t choose(const std::string& option, const std::string& name,
                    const std::vector<std::string>& names, const Snapshot& snapshot) {
-  std::string known;
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    if (lower_case(names[i]) == lower_case(name)) return i;
-    known += (i == 0 ? "" : ", ") + sinks::printable(names[i]);
-  }
   const auto event = snapshot.events.find(name);
   const bool has_reason = event != snapshot.events.end() && !event->second.reason.empty();
-  throw Failure(option + " " + quoted(name) + " is not in this profile" +
-                    (has_reason ? ": " + sinks::printable(event->second.reason) : ""),
-                "use one of " + known);
+  return parse_choice(
+      option, name, names,
+      "is not in this profile" + (has_reason ? ": " + sinks::printable(event->second.reason) : ""));
 }
 
 }  // namespace
 
 model::Unit Measure::unit() const {
-  return source == Source::kWall ? model::Unit::kNanoseconds : model::unit_of(event);
+  return source == Source::kWallTime ? model::Unit::kNanoseconds : model::unit_of(event);
 }
 
 std::optional<std::uint64_t> Measure::self(const Stats& stats) const {
-  if (source == Source::kWall) return stats.wall_ns.self;
+  if (source == Source::kWallTime) return stats.wall_ns.self;
   if (source == Source::kCalls) return stats.calls;
   if (source == Source::kBytes) return stats.bytes;
   if (source == Source::kItems) return stats.items;
@@ -74,7 +66,7 @@ std::vector<Measure> measures_of(const Snapshot& snapshot) {
 
   std::vector<Measure> measures;
   if (!snapshot.samples.empty()) measures.push_back({"samples", Source::kSamples});
-  measures.push_back({"wall", Source::kWall});
+  measures.push_back({"wall", Source::kWallTime});
   for (const std::string& event : events) measures.push_back({event, Source::kEvent, event});
   measures.push_back({"calls", Source::kCalls});
   if (bytes) measures.push_back({"bytes", Source::kBytes});
@@ -116,7 +108,7 @@ model::SortKey find_sort_key(const std::string& name, const Snapshot& snapshot) 
     });
   }
   for (const Measure& measure : measures_of(snapshot)) {
-    if (measure.is_sampled() || measure.source == Source::kWall) continue;
+    if (measure.is_sampled() || measure.source == Source::kWallTime) continue;
     add(measure.name, [measure](const TreeNode& node) {
       const auto total = measure.source == Source::kEvent ? node.row->total(measure.event)
                                                           : measure.self(*node.row);

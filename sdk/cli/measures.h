@@ -14,10 +14,10 @@
 namespace perfscope::cli {
 
 struct Measure {
-  enum class Source { kWall, kCalls, kBytes, kItems, kEvent, kSamples, kSampledEvent };
+  enum class Source { kWallTime, kCalls, kBytes, kItems, kEvent, kSamples, kSampledEvent };
 
   std::string name;  // "wall", "page-faults", "samples", "sampled-cycles".
-  Source source = Source::kWall;
+  Source source = Source::kWallTime;
   std::string event = {};
 
   bool is_sampled() const { return source >= Source::kSamples; }

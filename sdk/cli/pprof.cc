@@ -1,5 +1,4 @@
 // pprof's profile.proto. It has few enough fields to encode them here.
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include <algorithm>
@@ -97,7 +96,7 @@ class Profile {
   std::map<std::string, std::uint64_t> locations_;
 };
 
-std::string gzip(std::string_view bytes) {
+std::string gzip(std::string bytes) {
   constexpr int kGzipWindow = 16 + MAX_WBITS;
   z_stream stream{};
   if (bytes.size() > std::numeric_limits<int>::max() ||
@@ -106,7 +105,7 @@ std::string gzip(std::string_view bytes) {
     throw std::bad_alloc();
   }
   std::string packed(deflateBound(&stream, bytes.size()), '\0');
-  stream.next_in = reinterpret_cast<const Bytef*>(bytes.data());
+  stream.next_in = reinterpret_cast<Bytef*>(bytes.data());
   stream.avail_in = static_cast<uInt>(bytes.size());
   stream.next_out = reinterpret_cast<Bytef*>(packed.data());
   stream.avail_out = static_cast<uInt>(packed.size());

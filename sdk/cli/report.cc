@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sdk/base/text.h"
 #include "sdk/cli/command.h"
 #include "sdk/cli/console.h"
 #include "sdk/cli/failure.h"
@@ -19,7 +20,7 @@
 namespace perfscope::cli {
 namespace {
 
-constexpr const char* kExamples = R"(Examples:
+constexpr const char* kReportExamples = R"(Examples:
   perfscope report app.jsonl app.jsonl.*.gz
   perfscope report app.jsonl --flat --sort page-faults --top 10
   perfscope report app.jsonl --since 15m --filter 'request/*' --per-thread
@@ -31,7 +32,7 @@ std::string format_by_extension(const std::string& path) {
   constexpr std::pair<std::string_view, std::string_view> kFormats[] = {
       {".json", "json"},   {".jsonl", "json"},  {".csv", "csv"},   {".folded", "folded"},
       {".pprof", "pprof"}, {".pb.gz", "pprof"}, {".html", "html"}, {".htm", "html"}};
-  const std::string name = lower_case(path);
+  const std::string name = base::lower(path);
   for (const auto& [extension, format] : kFormats) {
     const std::size_t at = name.rfind(extension);
     if (at != name.npos && at + extension.size() == name.size()) return std::string(format);
@@ -78,14 +79,14 @@ class Report final : public Command {
         {"--per-thread", "", "Break each scope down by thread name", &per_thread_},
         {"--sort", "KEY",
          "time (the default; self with --flat), total, self, calls, mean, p50,\np90, p99, max, "
-         "name, "
-         "an event, or a metric such as ipc",
+         "name, an event, or a metric such as ipc",
          &sort_},
         {"--top", "N", "In text, show only this many paths", &top_},
         {"--metric", "NAME", "What folded, pprof and html show: wall, calls, an event or samples",
          &metric_}};
     selection_.add_options(options);
-    return {"report", "Merge intervals, processes and hosts into one profile", options, kExamples};
+    return {"report", "Merge intervals, processes and hosts into one profile", options,
+            kReportExamples};
   }
 
   int run() override {
@@ -117,7 +118,7 @@ class Report final : public Command {
   }
 
   void check_options() {
-    format_ = format_.empty() ? format_by_extension(output_) : lower_case(format_);
+    format_ = format_.empty() ? format_by_extension(output_) : base::lower(format_);
     if (format_ == "pprof" && is_stdout(output_) && isatty(STDOUT_FILENO) == 1) {
       throw Failure("a pprof file is not for a terminal", "add -o profile.pb.gz");
     }
@@ -129,7 +130,7 @@ class Report final : public Command {
     }
     for (const std::string& file : files_) {
       if (is_stdout(output_) || !is_same_file(file, output_)) continue;
-      throw Failure("-o " + quoted(output_) + " is also an input", "name another file");
+      throw Failure("-o " + in_quotes(output_) + " is also an input", "name another file");
     }
   }
 

@@ -20,10 +20,11 @@
 #include "sdk/cli/input.h"
 #include "sdk/cli/merger.h"
 #include "sdk/cli/run_child.h"
+#include "sdk/config/environment.h"
+#include "sdk/config/settings.h"
 #include "sdk/observe/elf_file.h"
-#include "sdk/runtime/environment.h"
-#include "sdk/runtime/settings.h"
 #include "sdk/sinks/escape.h"
+#include "sdk/sinks/file.h"
 #include "sdk/sinks/text_report.h"
 
 namespace perfscope::cli {
@@ -31,7 +32,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kExamples = R"(Examples:
+constexpr const char* kRunExamples = R"(Examples:
   perfscope run -- xz -T2 big.tar
   perfscope run --system -o sort.jsonl -- sort --parallel=4 words.txt
   perfscope run --function lzma_code -- xz big.tar
@@ -59,11 +60,11 @@ std::string find_preload() {
     const fs::path path = fs::canonical(folder / place / "libperfscope_preload.so", ignored);
     if (path.empty()) continue;
     if (path.string().find_first_of(" :") == std::string::npos) return path;
-    throw Failure(cli::quoted(path.string()) + " cannot be preloaded, for the space or colon in it",
+    throw Failure(in_quotes(path.string()) + " cannot be preloaded, for the space or colon in it",
                   "install perfscope in another folder");
   }
   throw Failure("libperfscope_preload.so is missing",
-                "install it in " + cli::quoted((folder.parent_path() / "lib/perfscope").string()));
+                "install it in " + in_quotes((folder.parent_path() / "lib/perfscope").string()));
 }
 
 // Why the program will not be profiled, if that is plain from its file.
@@ -86,44 +87,41 @@ std::string obstacle_in(const std::string& path) {
   return "is static, so the library cannot be preloaded; link it dynamically, or with perfscope";
 }
 
-// The file that the command's processes write to. It is temporary unless the user named it.
-class Log {
+// Has the command's processes append their records to `path`.
+void record_to(const std::string& path) {
+  std::error_code ignored;
+  const std::string absolute = fs::absolute(path);
+  if (absolute.find(',') != std::string::npos) {
+    throw Failure(in_quotes(absolute) + " has a comma", "give -o and TMPDIR paths with none");
+  }
+  if (fs::is_other(path, ignored) || !std::ofstream(path, std::ios::app)) {
+    throw Failure("cannot write " + in_quotes(absolute),
+                  "give -o a plain file in a writable folder");
+  }
+  append("PERFSCOPE_SINKS", "jsonl:" + sinks::literal_pattern(absolute), ",");
+}
+
+// A log of this run alone, for the report.
+class TemporaryLog {
  public:
-  explicit Log(const std::string& named) {
-    if (named.empty()) {
-      std::string folder = variable("TMPDIR").empty() ? "/tmp" : variable("TMPDIR");
-      if (mkdtemp(folder.append("/perfscope.XXXXXX").data()) == nullptr) {
-        throw Failure("cannot make a temporary folder: " + base::describe_errno(errno),
-                      "set TMPDIR, or give -o FILE");
-      }
-      folder_ = folder;
+  TemporaryLog() : folder_(variable("TMPDIR").empty() ? "/tmp" : variable("TMPDIR")) {
+    if (mkdtemp(folder_.append("/perfscope.XXXXXX").data()) == nullptr) {
+      throw Failure("cannot make a temporary folder: " + base::describe_errno(errno),
+                    "set TMPDIR to a writable one");
     }
-    path_ = fs::absolute(named.empty() ? folder_ / "run.jsonl" : fs::path(named));
   }
-  Log(const Log&) = delete;
-  Log& operator=(const Log&) = delete;
-  ~Log() {
+  TemporaryLog(const TemporaryLog&) = delete;
+  TemporaryLog& operator=(const TemporaryLog&) = delete;
+  ~TemporaryLog() {
     std::error_code ignored;
-    if (!folder_.empty()) fs::remove_all(folder_, ignored);
+    fs::remove_all(folder_, ignored);
   }
 
-  void create() const {
-    std::error_code ignored;
-    if (path_.find_first_of(",%") != std::string::npos) {
-      throw Failure(cli::quoted(path_) + " has a comma or a percent sign", "give -o another path");
-    }
-    if (fs::is_other(path_, ignored) || !std::ofstream(path_)) {
-      throw Failure("cannot write " + cli::quoted(path_),
-                    "give -o a plain file in a writable folder");
-    }
-  }
-
-  const std::string& path() const { return path_; }
-  bool is_empty() const { return std::ifstream(path_).peek() == EOF; }
+  std::string path() const { return folder_ + "/run.jsonl"; }
+  bool is_empty() const { return std::ifstream(path()).peek() == EOF; }
 
  private:
-  fs::path folder_;
-  std::string path_;
+  std::string folder_;
 };
 
 class Run final : public Command {
@@ -140,9 +138,9 @@ class Run final : public Command {
              {"-a,--system", "", "Also count the whole process and every CPU", &system_},
              {"-i,--interval", "TIME", "How often to save; a killed command keeps that much: 1s",
               &interval_},
-             {"-o,--output", "FILE", "Keep the profile here, for `perfscope report`", &output_},
+             {"-o,--output", "FILE", "Append the profile here, for `report` and `diff`", &output_},
              {"-q,--quiet", "", "Print no report", &quiet_}},
-            kExamples};
+            kRunExamples};
   }
 
   int run() override {
@@ -170,8 +168,8 @@ class Run final : public Command {
     }
     // A mistake is better found now than after a long run.
     std::vector<Status> problems;
-    const runtime::FixedSettings settings(
-        runtime::parse_environment(runtime::read_environment(), problems), problems);
+    const config::FixedSettings settings(
+        config::parse_environment(config::read_environment(), problems), problems);
     if (!problems.empty()) {
       throw Failure(sinks::printable(problems[0].cause()), sinks::printable(problems[0].remedy()));
     }
@@ -180,12 +178,12 @@ class Run final : public Command {
 
   // Gives the command's wait status.
   int profile() const {
-    const Log log(output_);
-    log.create();
-    append("PERFSCOPE_SINKS", "jsonl:" + log.path(), ",");
+    const TemporaryLog log;
+    record_to(log.path());
+    if (!output_.empty()) record_to(output_);
     const std::optional<std::string> program = find_program(command_[0]);
     const std::string obstacle = program ? obstacle_in(*program) : "";
-    if (!obstacle.empty()) warn(cli::quoted(command_[0]) + " " + obstacle);
+    if (!obstacle.empty()) warn(in_quotes(command_[0]) + " " + obstacle);
     const int status = run_child(command_);
     if (!log.is_empty()) {
       if (!quiet_) report(log.path());

@@ -29,7 +29,7 @@ constexpr int kExitBySignal = 128;
   arguments.push_back(nullptr);
   execvp(arguments[0], arguments.data());
   const int error = errno;
-  warn("cannot run " + quoted(command[0]) + ": " + base::describe_errno(error) +
+  warn("cannot run " + in_quotes(command[0]) + ": " + base::describe_errno(error) +
        (error == ENOENT ? "; check its spelling and PATH" : "; name an executable file"));
   _exit(error == ENOENT ? kExitNotFound : kExitCannotRun);
 }

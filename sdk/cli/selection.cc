@@ -78,7 +78,7 @@ void Selection::prepare() {
   }
   for (const std::string& condition : conditions_) {
     if (condition.find('=') != condition.npos) continue;
-    throw Failure("--where " + quoted(condition) + " has no '='",
+    throw Failure("--where " + in_quotes(condition) + " has no '='",
                   "write it like --where host=web1");
   }
   if (!since_.empty()) since_ns_ = parse_time("--since", since_);

@@ -9,8 +9,7 @@ namespace perfscope::cli {
 Trial try_events(const std::vector<kernel::Event>& events) {
   const kernel::Plan plan(events, ReadMethod::kAuto);
 
-  // Opening them as a thread does leaves in the plan whatever goes wrong only
-  // then.
+  // Opening them as a thread does leaves in the plan whatever goes wrong only then.
   std::vector<kernel::Group> groups(plan.group_count);
   std::vector<kernel::Handle> handles(plan.handle_count);
   kernel::ThreadCounters counters(&plan, groups.data(), handles.data());

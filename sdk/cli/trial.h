@@ -1,5 +1,4 @@
-// Tries events the way that a profiled program would, on this thread and as
-// this user.
+// Tries events the way that a profiled program would, on this thread and as this user.
 #pragma once
 
 #include <perfscope/snapshot.h>

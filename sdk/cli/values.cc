@@ -8,8 +8,10 @@
 #include <string_view>
 #include <utility>
 
+#include "sdk/base/text.h"
 #include "sdk/cli/console.h"
 #include "sdk/cli/failure.h"
+#include "sdk/sinks/escape.h"
 
 namespace perfscope::cli {
 namespace {
@@ -93,11 +95,11 @@ std::optional<long double> parse_seconds_or_age(std::string_view text) {
 }  // namespace
 
 std::uint64_t parse_time(const std::string& option, const std::string& text) {
-  const std::string lower = lower_case(text);
+  const std::string lower = base::lower(text);
   std::optional<long double> seconds = parse_date(lower);
   if (!seconds) seconds = parse_seconds_or_age(lower);
   if (!seconds || *seconds < 0 || *seconds > kLatestSecond) {
-    throw Failure(option + " " + quoted(text) + " is not a time",
+    throw Failure(option + " " + in_quotes(text) + " is not a time",
                   "write it like 2025-03-01T12:00:00Z, 1740830400 (Unix seconds) or 15m (ago)");
   }
   return static_cast<std::uint64_t>(std::round(*seconds * 1e9L));
@@ -107,10 +109,11 @@ double parse_percentage(const std::string& option, const std::string& text) {
   std::string_view rest = text;
   const std::optional<long double> number = take_number(rest);
   if (!number || !(rest.empty() || rest == "%" || rest == " %")) {
-    throw Failure(option + " " + quoted(text) + " is not a percentage", "write it like 5% or 2.5%");
+    throw Failure(option + " " + in_quotes(text) + " is not a percentage",
+                  "write it like 5% or 2.5%");
   }
   if (rest.empty() && *number > 0 && *number < 1) {
-    throw Failure(option + " " + quoted(text) + " could be a fraction or a percentage",
+    throw Failure(option + " " + in_quotes(text) + " could be a fraction or a percentage",
                   "write it with a percent sign");
   }
   return static_cast<double>(*number / 100);
@@ -118,16 +121,18 @@ double parse_percentage(const std::string& option, const std::string& text) {
 
 std::size_t parse_count(const std::string& option, const std::string& text) {
   if (text.empty() || text.size() > 9 || text.find_first_not_of(kDigits) != text.npos) {
-    throw Failure(option + " " + quoted(text) + " is not a count", "write it like 20");
+    throw Failure(option + " " + in_quotes(text) + " is not a count", "write it like 20");
   }
   return std::stoul(text);
 }
 
-std::string lower_case(std::string text) {
-  for (char& c : text) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
+std::size_t parse_choice(const std::string& option, const std::string& text,
+                         const std::vector<std::string>& choices, const std::string& complaint) {
+  for (std::size_t i = 0; i < choices.size(); ++i) {
+    if (base::lower(choices[i]) == base::lower(text)) return i;
   }
-  return text;
+  throw Failure(option + " " + in_quotes(text) + " " + complaint,
+                "use one of " + sinks::printable(base::join(choices, ", ")));
 }
 
 }  // namespace perfscope::cli

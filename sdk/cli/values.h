@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace perfscope::cli {
 
@@ -16,6 +17,8 @@ double parse_percentage(const std::string& option, const std::string& text);
 
 std::size_t parse_count(const std::string& option, const std::string& text);
 
-std::string lower_case(std::string text);
+// The place of `text` among `choices`, in any letter case. `complaint` is printable.
+std::size_t parse_choice(const std::string& option, const std::string& text,
+                         const std::vector<std::string>& choices, const std::string& complaint);
 
 }  // namespace perfscope::cli

@@ -1,24 +1,17 @@
-#include "sdk/runtime/configuration.h"
+#include "sdk/config/configuration.h"
 
 #include <utility>
 
 #include "sdk/base/text.h"
+#include "sdk/config/environment.h"
 #include "sdk/kernel/handle.h"
-#include "sdk/runtime/environment.h"
 
-namespace perfscope::runtime {
-
-Status combine(const std::vector<Status>& problems) {
-  if (problems.size() < 2) return problems.empty() ? Status() : problems[0];
-  std::string earlier;
-  for (std::size_t i = 0; i + 1 < problems.size(); ++i) earlier += problems[i].message() + "\n";
-  return Status::error(earlier + problems.back().cause(), problems.back().remedy());
-}
+namespace perfscope::config {
 
 std::vector<Status> Configuration::read_environment() {
   std::vector<Status> problems;
   digest_ = environment_digest();
-  environment_ = parse_environment(runtime::read_environment(), problems);
+  environment_ = parse_environment(config::read_environment(), problems);
   Options options = overlay(code_, environment_);
   if (options.enabled == false) options.events = {"none"};  // So that no file is read.
   plan_.reset();
@@ -71,4 +64,4 @@ const kernel::Plan& Configuration::plan() {
   return *plan_;
 }
 
-}  // namespace perfscope::runtime
+}  // namespace perfscope::config

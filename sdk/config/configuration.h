@@ -9,13 +9,10 @@
 #include <optional>
 #include <vector>
 
+#include "sdk/config/settings.h"
 #include "sdk/kernel/plan.h"
-#include "sdk/runtime/settings.h"
 
-namespace perfscope::runtime {
-
-// One Status for many: their messages, a line each.
-Status combine(const std::vector<Status>& problems);
+namespace perfscope::config {
 
 class Configuration {
  public:
@@ -45,4 +42,4 @@ class Configuration {
   std::optional<kernel::Plan> plan_;
 };
 
-}  // namespace perfscope::runtime
+}  // namespace perfscope::config

@@ -1,4 +1,4 @@
-#include "sdk/runtime/environment.h"
+#include "sdk/config/environment.h"
 
 #include <unistd.h>
 
@@ -7,10 +7,10 @@
 #include <optional>
 
 #include "sdk/base/text.h"
+#include "sdk/config/settings.h"
 #include "sdk/kernel/event.h"
-#include "sdk/runtime/settings.h"
 
-namespace perfscope::runtime {
+namespace perfscope::config {
 namespace {
 
 using base::quote;
@@ -213,4 +213,4 @@ Options parse_environment(const Variables& variables, std::vector<Status>& probl
   return options;
 }
 
-}  // namespace perfscope::runtime
+}  // namespace perfscope::config

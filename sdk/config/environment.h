@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-namespace perfscope::runtime {
+namespace perfscope::config {
 
 using Variables = std::vector<std::pair<std::string, std::string>>;
 
@@ -21,4 +21,4 @@ std::uint64_t environment_digest();
 // What is bad is left out, with one entry in `problems` for each item.
 Options parse_environment(const Variables& variables, std::vector<Status>& problems);
 
-}  // namespace perfscope::runtime
+}  // namespace perfscope::config

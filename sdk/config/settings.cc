@@ -1,15 +1,13 @@
-#include "sdk/runtime/settings.h"
-
-#include <unistd.h>
+#include "sdk/config/settings.h"
 
 #include <algorithm>
-#include <climits>
 #include <memory>
 #include <set>
 
 #include "sdk/base/text.h"
+#include "sdk/sinks/file.h"
 
-namespace perfscope::runtime {
+namespace perfscope::config {
 namespace {
 
 using base::quote;
@@ -48,10 +46,7 @@ std::vector<std::string> valid_sinks(const std::vector<std::string>& items,
       continue;
     }
     // The host may change its folder before the sink is made, or made again in a child.
-    char folder[PATH_MAX];
-    if (!spec.path.empty() && spec.path[0] != '/' && getcwd(folder, sizeof folder) != nullptr) {
-      spec.path = std::string(folder) + "/" + spec.path;
-    }
+    spec.path = sinks::absolute_pattern(spec.path);
     const std::string text = spec.path.empty() ? spec.kind : spec.kind + ":" + spec.path;
     if (std::find(valid.begin(), valid.end(), text) == valid.end()) valid.push_back(text);
   }
@@ -234,4 +229,4 @@ ExportSettings::ExportSettings(const Options& options)
   for (const std::string& item : options.sinks) sinks.push_back(parse_sink(item));
 }
 
-}  // namespace perfscope::runtime
+}  // namespace perfscope::config

@@ -15,7 +15,7 @@
 #include "sdk/record/process.h"
 #include "sdk/sinks/registry.h"
 
-namespace perfscope::runtime {
+namespace perfscope::config {
 
 struct LimitField {
   const char* name;
@@ -66,4 +66,4 @@ struct ExportSettings {
   ByName<std::string> labels;
 };
 
-}  // namespace perfscope::runtime
+}  // namespace perfscope::config

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sdk/model/derived.h"
 #include "sdk/model/merge.h"
 
 namespace perfscope::model {
@@ -46,11 +47,22 @@ Tree link_rows(const std::vector<ScopeRow>& rows) {
   return nodes;
 }
 
+// A scope that hands out tasks mostly waits for them. That would count their time twice, so its own
+// part is its CPU time, which also holds what the tasks did outside any scope of theirs.
 void weigh(Tree& nodes) {
+  std::vector<std::uint64_t> tasks_below(nodes.size());
   for (std::size_t i = nodes.size(); i-- > 0;) {
     TreeNode& node = nodes[i];
-    node.weight_ns = std::max(node.row->wall_ns.total, node.weight_ns + node.row->wall_ns.self);
-    if (node.parent != TreeNode::kNoParent) nodes[node.parent].weight_ns += node.weight_ns;
+    const auto cpu = node.row->counters.find(kTaskClock);
+    const std::uint64_t tasks = cpu != node.row->counters.end() ? cpu->second.tasks : 0;
+    const std::uint64_t own =
+        tasks > tasks_below[i]
+            ? static_cast<std::uint64_t>(std::max<std::int64_t>(cpu->second.self, 0))
+            : node.row->wall_ns.self;
+    node.weight_ns = std::max(node.row->wall_ns.total, node.weight_ns + own);
+    if (node.parent == TreeNode::kNoParent) continue;
+    nodes[node.parent].weight_ns += node.weight_ns;
+    tasks_below[node.parent] += tasks;
   }
 }
 

@@ -6,6 +6,7 @@ perfscope_layer(
     visibility = [
         "//sdk/cli:__pkg__",
         "//sdk/collect:__pkg__",
+        "//sdk/config:__pkg__",
         "//sdk/runtime:__pkg__",
         "//tests:__subpackages__",
     ],

@@ -4,7 +4,6 @@ perfscope_layer(
     name = "runtime",
     visibility = [
         "//:__pkg__",
-        "//sdk/cli:__pkg__",
         "//sdk/preload:__pkg__",
         "//tests:__subpackages__",
     ],
@@ -12,11 +11,11 @@ perfscope_layer(
         "//:headers",
         "//sdk/base",
         "//sdk/collect",
+        "//sdk/config",
         "//sdk/kernel",
         "//sdk/model",
         "//sdk/observe",
         "//sdk/record",
         "//sdk/sinks",
-        "@fmt",
     ],
 )

@@ -9,7 +9,9 @@
 
 #include "sdk/base/host.h"
 #include "sdk/record/meter.h"
-#include "sdk/runtime/lifecycle.h"
+#include "sdk/runtime/control.h"
+#include "sdk/runtime/life.h"
+#include "sdk/runtime/thread_life.h"
 
 namespace perfscope {
 namespace {

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <memory>
 
-#include "sdk/runtime/lifecycle.h"
+#include "sdk/runtime/life.h"
 
 namespace perfscope::runtime {
 namespace {
@@ -27,7 +27,7 @@ Exporter::Exporter(Exporter* inherited)
         if (has_something_to_flush()) offer(Closing::kInterval);
       }) {}
 
-Status Exporter::apply(const ExportSettings& settings, bool default_sink) {
+Status Exporter::apply(const config::ExportSettings& settings, bool or_text) {
   {
     const std::lock_guard lock(mutex_);
     if (finished_) return {};
@@ -36,7 +36,7 @@ Status Exporter::apply(const ExportSettings& settings, bool default_sink) {
   }
   const bool periodic = settings.interval.count() != 0;
   std::vector<sinks::SinkSpec> wanted = settings.sinks;
-  if (wanted.empty() && default_sink) wanted.push_back({"text", ""});
+  if (wanted.empty() && or_text) wanted.push_back({"text", ""});
 
   // A sink that stays keeps its state.
   auto old = std::exchange(named_sinks_, {});
@@ -65,7 +65,7 @@ Status Exporter::apply(const ExportSettings& settings, bool default_sink) {
 
 // With the mutex held.
 collect::Collector& Exporter::collector() {
-  if (!collector_) collector_.emplace(current_observer());
+  if (!collector_) collector_.emplace(life->observation.observer());
   collector_->add_overhead(delivery_.take_cpu_ns());
   return *collector_;
 }

@@ -13,7 +13,7 @@
 #include "sdk/collect/collector.h"
 #include "sdk/collect/delivery.h"
 #include "sdk/collect/ticker.h"
-#include "sdk/runtime/settings.h"
+#include "sdk/config/settings.h"
 
 namespace perfscope::runtime {
 
@@ -24,8 +24,8 @@ class Exporter {
   // `inherited` is the parent process's. Holding it keeps leak checkers from reporting it.
   explicit Exporter(Exporter* inherited);
 
-  // These two take one caller at a time. With `default_sink`, naming no sink means `text`.
-  Status apply(const ExportSettings& settings, bool default_sink);
+  // These two take one caller at a time. With `or_text`, naming no sink means `text`.
+  Status apply(const config::ExportSettings& settings, bool or_text);
   void stop_flusher() { flusher_.set_period({}); }
 
   // The rest is thread-safe, and needs recording to have started.

@@ -13,7 +13,7 @@ namespace {
 
 // What a fork keeps.
 struct History {
-  FixedSettings settings;  // Those of the latest observer.
+  config::FixedSettings settings;  // Those of the latest observer.
   observe::Observer* latest = nullptr;
   std::set<std::string> said = {};
 };
@@ -21,7 +21,7 @@ struct History {
 std::atomic<History*> history{nullptr};
 
 // The settings that only concern scopes can change under an observer.
-bool is_same_observation(const FixedSettings& a, const FixedSettings& b) {
+bool is_same_observation(const config::FixedSettings& a, const config::FixedSettings& b) {
   const auto same_name = [](const kernel::Event& x, const kernel::Event& y) {
     return x.name == y.name;
   };
@@ -37,12 +37,13 @@ bool is_same_observation(const FixedSettings& a, const FixedSettings& b) {
 
 bool Observation::has_ever_begun() { return history != nullptr; }
 
-bool Observation::is_behind(const FixedSettings& settings) const {
+bool Observation::is_behind(const config::FixedSettings& settings) const {
   if (observer_ == nullptr) return settings.wishes.any();
   return !is_same_observation(settings, history.load()->settings);
 }
 
-std::vector<Status> Observation::begin(const FixedSettings& settings, const kernel::Plan* plan) {
+std::vector<Status> Observation::begin(const config::FixedSettings& settings,
+                                       const kernel::Plan* plan) {
   if (observer_ != nullptr) std::exchange(observer_, nullptr)->discard();
   if (plan == nullptr || !settings.wishes.any()) return {};
   if (history == nullptr) history = new History{settings};

@@ -7,8 +7,8 @@
 #include <optional>
 #include <vector>
 
+#include "sdk/config/settings.h"
 #include "sdk/observe/observer.h"
-#include "sdk/runtime/settings.h"
 
 namespace perfscope::runtime {
 
@@ -20,11 +20,11 @@ class Observation {
  public:
   // Whether the settings ask for something other than what is being observed. Allocates nothing if
   // they ask for nothing and nothing is.
-  bool is_behind(const FixedSettings& settings) const;
+  bool is_behind(const config::FixedSettings& settings) const;
 
   // Discards the observer, and makes the one that the settings ask for, unless there is no plan.
   // Gives the problems that no earlier observer had, a parent process's included.
-  std::vector<Status> begin(const FixedSettings& settings, const kernel::Plan* plan);
+  std::vector<Status> begin(const config::FixedSettings& settings, const kernel::Plan* plan);
 
   observe::Observer* observer() const { return observer_; }
 

@@ -5,7 +5,7 @@
 #include <perfscope/propagate.h>
 
 #include "sdk/record/scope.h"
-#include "sdk/runtime/lifecycle.h"
+#include "sdk/runtime/thread_life.h"
 
 namespace perfscope::internal {
 namespace {

@@ -5,6 +5,7 @@ perfscope_layer(
     visibility = [
         "//bench:__subpackages__",
         "//sdk/cli:__pkg__",
+        "//sdk/config:__pkg__",
         "//sdk/runtime:__pkg__",
         "//tests:__subpackages__",
     ],

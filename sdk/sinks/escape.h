@@ -7,7 +7,6 @@
 
 #include <perfscope/snapshot.h>
 
-#include <cstddef>
 #include <string>
 #include <string_view>
 
@@ -37,15 +36,6 @@ std::string frame_name(const Frame& frame);
 
 // "scope", "probe" or "overflow".
 std::string_view kind_name(ScopeKind kind);
-
-// The columns that printable text takes on a terminal.
-std::size_t display_width(std::string_view text);
-
-// The length in bytes of the longest start of printable text that fits `width` columns.
-std::size_t prefix_that_fits(std::string_view text, std::size_t width);
-
-// Printable text cut to `width` columns, with an ellipsis in place of its middle.
-std::string shorten(std::string_view text, std::size_t width);
 
 // 16 hexadecimal digits that tell apart texts that were cut to the same thing.
 std::string fingerprint(std::string_view text);

@@ -8,6 +8,7 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <memory>
 #include <system_error>
 #include <utility>
 
@@ -99,17 +100,22 @@ Status write_error(std::string_view path, int error) {
       std::string(remedy_for(error)));
 }
 
-PathPattern::PathPattern(std::string pattern) : pattern_(std::move(pattern)) {
-  if (pattern_.empty() || pattern_[0] == '/') return;
-  if (char* folder = getcwd(nullptr, 0)) {
-    folder_ = folder;
-    std::free(folder);
-    if (folder_.back() != '/') folder_ += '/';
-  }
+std::string literal_pattern(std::string_view path) {
+  std::string pattern;
+  for (const char byte : path) pattern.append(byte == '%' ? 2 : 1, byte);
+  return pattern;
+}
+
+std::string absolute_pattern(const std::string& pattern) {
+  if (pattern.empty() || pattern[0] == '/') return pattern;
+  const std::unique_ptr<char, void (*)(void*)> folder(getcwd(nullptr, 0), std::free);
+  if (folder == nullptr) return pattern;
+  const std::string start = literal_pattern(folder.get());
+  return start + (start.back() == '/' ? "" : "/") + pattern;
 }
 
 std::string PathPattern::expand() const {
-  std::string path = folder_;
+  std::string path;
   for (std::size_t i = 0; i < pattern_.size(); ++i) {
     const char code = pattern_[i] == '%' ? pattern_[i + 1] : '\0';
     if (code == 'p') {

@@ -1,4 +1,4 @@
-// The perfscope/1 format, which docs/sinks.md describes and sdk/cli/record_parser.cc reads.
+// The perfscope/1 format, which docs/sinks.md describes and sdk/cli/record_schema.cc reads.
 #include <perfscope/sinks.h>
 
 #include "sdk/sinks/destination.h"

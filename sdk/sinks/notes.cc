@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "sdk/model/dropped.h"
+#include "sdk/model/tree.h"
 #include "sdk/sinks/escape.h"
 #include "sdk/sinks/units.h"
 
@@ -76,7 +77,9 @@ void add_sampling(std::vector<Note>& notes, const Snapshot& snapshot) {
 
 void add_overhead(std::vector<Note>& notes, const Snapshot& snapshot) {
   double in_scopes = 0;
-  for (const ScopeRow& row : snapshot.scopes) in_scopes += real(row.wall_ns.self);
+  for (const model::TreeNode& node : model::make_tree(snapshot)) {
+    if (node.depth == 0) in_scopes += real(node.weight_ns);
+  }
   const double overhead = real(snapshot.overhead_ns);
   std::string text = fmt::format("about {} of CPU time", format_duration(overhead));
   if (overhead < in_scopes) {

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "sdk/sinks/escape.h"
+#include "sdk/sinks/width.h"
 
 namespace perfscope::sinks {
 namespace {

@@ -11,6 +11,7 @@
 #include "sdk/model/derived.h"
 #include "sdk/model/merge.h"
 #include "sdk/sinks/escape.h"
+#include "sdk/sinks/width.h"
 
 namespace perfscope {
 namespace sinks {

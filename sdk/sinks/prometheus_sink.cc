@@ -100,8 +100,8 @@ class PrometheusSink final : public Sink {
       totals_ = {};
       number_ = 0;
     }
-    Snapshot sum =
-        totals_;  // After a failure the interval comes again, so it is not kept until then.
+    // After a failure the interval comes again, so it is not kept until then.
+    Snapshot sum = totals_;
     model::append_interval(sum, within_limit(interval));
     Status status = publish(sum);
     if (status.ok()) totals_ = std::move(sum);

@@ -8,6 +8,7 @@
 #include "sdk/sinks/escape.h"
 #include "sdk/sinks/report_tables.h"
 #include "sdk/sinks/units.h"
+#include "sdk/sinks/width.h"
 
 namespace perfscope::sinks {
 namespace {

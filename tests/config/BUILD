@@ -6,6 +6,6 @@ perfscope_test(
     tags = ["no-tsan"],
     deps = [
         "//sdk/base",
-        "//sdk/runtime",
+        "//sdk/config",
     ],
 )

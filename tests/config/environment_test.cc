@@ -1,5 +1,5 @@
 // Seeded properties of the settings parser.
-#include "sdk/runtime/environment.h"
+#include "sdk/config/environment.h"
 
 #include <fnmatch.h>
 #include <gtest/gtest.h>
@@ -9,7 +9,7 @@
 
 #include "sdk/base/text.h"
 
-namespace perfscope::runtime {
+namespace perfscope::config {
 namespace {
 
 using namespace std::chrono_literals;
@@ -132,4 +132,4 @@ TEST(Filter, GlobsAgreeWithTheCLibrarys) {
 }
 
 }  // namespace
-}  // namespace perfscope::runtime
+}  // namespace perfscope::config

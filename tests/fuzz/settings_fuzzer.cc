@@ -3,21 +3,21 @@
 #include <cstdlib>
 
 #include "sdk/base/text.h"
-#include "sdk/runtime/environment.h"
-#include "sdk/runtime/settings.h"
+#include "sdk/config/environment.h"
+#include "sdk/config/settings.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace perfscope;
-  runtime::Variables variables;
+  config::Variables variables;
   for (const std::string& line : base::split({reinterpret_cast<const char*>(data), size}, '\n')) {
     const auto [name, value] = base::cut(line, '=');
     variables.emplace_back(name, value.value_or(""));
   }
   std::vector<Status> problems;
-  Options options = runtime::parse_environment(variables, problems);
+  Options options = config::parse_environment(variables, problems);
   options.events = {"none"};  // They have a fuzzer of their own.
-  const runtime::FixedSettings fixed(options, problems);
-  const runtime::ExportSettings exporting(options);
+  const config::FixedSettings fixed(options, problems);
+  const config::ExportSettings exporting(options);
   for (const std::string& glob : options.filter) base::matches_glob(glob, options.filter[0]);
 
   for (const Status& problem : problems) {
@@ -27,7 +27,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     std::abort();
   // What survived is valid.
   problems.clear();
-  runtime::remove_invalid(options, problems);
+  config::remove_invalid(options, problems);
   if (!problems.empty()) std::abort();
   return 0;
 }

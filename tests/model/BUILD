@@ -1,8 +1,8 @@
 load("//bazel:rules.bzl", "perfscope_test")
 
 perfscope_test(
-    name = "merge_test",
-    srcs = ["merge_test.cc"],
+    name = "model_test",
+    srcs = glob(["*_test.cc"]),
     tags = ["no-tsan"],
     deps = ["//sdk/model"],
 )

@@ -85,6 +85,13 @@ def test_a_signal_reaches_the_command_and_no_file_is_left(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_runs_add_up_in_the_output_and_each_report_is_its_own(run):
+    run("--", "true")
+    result = run("--", "true")
+    assert len({record["run"] for record in result.records}) == 2
+    assert result.stderr.count("perfscope  ") == 1 and "2 runs" not in result.stderr
+
+
 def test_a_static_program_is_run_and_explained(run):
     result = run("--", STATIC, "overloads")
     assert result.facts["sum"] == 11

@@ -200,3 +200,11 @@ def test_a_textfile_never_replaces_what_is_not_a_file(tmp_path):
         puppet.call("work")
     assert (tmp_path / "app.prom").is_symlink()
     assert "not a regular file" in puppet.stderr and "needs a file" in puppet.stderr
+
+
+def test_a_percent_sign_in_the_current_folder_is_not_a_pattern(tmp_path):
+    folder = tmp_path / "100%path%%"
+    folder.mkdir()
+    with Puppet(folder, sinks="jsonl:out.jsonl") as puppet:
+        puppet.call("work", times=3)
+    assert calls_in(folder / "out.jsonl") == 3

@@ -1,0 +1,94 @@
+#include "sdk/runtime/control.h"
+
+#include <utility>
+
+#include "sdk/kernel/diagnosis.h"
+#include "sdk/runtime/life.h"
+#include "sdk/runtime/process_life.h"
+
+namespace perfscope::runtime {
+namespace {
+
+// One Status for many: their messages, a line each.
+Status combine(const std::vector<Status>& problems) {
+  if (problems.size() < 2) return problems.empty() ? Status() : problems[0];
+  std::string earlier;
+  for (std::size_t i = 0; i + 1 < problems.size(); ++i) earlier += problems[i].message() + "\n";
+  return Status::error(earlier + problems.back().cause(), problems.back().remedy());
+}
+
+}  // namespace
+
+Exporter* started_exporter() {
+  if (life == nullptr) return nullptr;
+  const LifeLock lock;
+  return start() ? &the_exporter() : nullptr;
+}
+
+Status configure(const Options& options) {
+  if (life == nullptr) return {};
+  const LifeLock lock;
+  follow_environment();
+  std::vector<Status> problems = configuration->add(options);
+  for (Status& problem : follow_wishes()) problems.push_back(std::move(problem));
+  if (!is_stopped()) {
+    if (Status status = apply_settings(); !status.ok()) problems.push_back(std::move(status));
+  }
+  if (!is_stopped()) prepare();
+  return combine(problems);
+}
+
+SinkId add_sink(std::unique_ptr<Sink> sink) {
+  if (life == nullptr || sink == nullptr) return SinkId::kNone;
+  std::string name = sink->name();
+  const LifeLock lock;
+  if (is_stopped()) return SinkId::kNone;
+  const SinkId id = next_sink_id();
+  default_sink = false;
+  the_exporter().delivery().add(id, std::move(sink), std::move(name),
+                                collect::Delivery::Origin::kCode);
+  apply_settings();
+  finish_code_sinks_at_exit();
+  return id;
+}
+
+bool remove_sink(SinkId id) {
+  if (life == nullptr) return false;
+  Exporter* own = nullptr;
+  {
+    const LifeLock lock;
+    own = &the_exporter();
+  }
+  return own->delivery().remove(id, true);
+}
+
+ByName<EventStatus> describe_events() {
+  ByName<EventStatus> events;
+  if (life == nullptr) return events;
+  const LifeLock lock;
+  if (is_stopped()) return events;
+  const kernel::Plan& plan = prepare();
+  for (unsigned e = 0; e < plan.event_count; ++e) {
+    events[plan.events[e].event->name] = kernel::describe_event(plan, e);
+  }
+  return events;
+}
+
+void drop_default_sink() {
+  if (life == nullptr) return;
+  const LifeLock lock;
+  if (std::exchange(default_sink, false) && !is_stopped()) apply_settings();
+}
+
+Status shut_down() {
+  if (life == nullptr) return {};
+  {
+    const LifeLock lock;
+    if (life->has_exporter) start();  // Sinks are waiting for their last interval.
+    record::mode |= record::kStopped;
+  }
+  Exporter* own = exporter_for_the_end(true);
+  return own != nullptr ? own->finish() : Status();
+}
+
+}  // namespace perfscope::runtime

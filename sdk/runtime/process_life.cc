@@ -1,0 +1,119 @@
+#include "sdk/runtime/process_life.h"
+
+#include <dlfcn.h>
+#include <sys/auxv.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <new>
+#include <utility>
+
+#include "sdk/base/clock.h"
+#include "sdk/base/diagnostics.h"
+#include "sdk/base/host.h"
+#include "sdk/kernel/handle.h"
+#include "sdk/observe/roster.h"
+#include "sdk/record/thread.h"
+#include "sdk/runtime/life.h"
+#include "sdk/runtime/thread_life.h"
+
+namespace perfscope::runtime {
+namespace {
+
+PERFSCOPE_THREAD_LOCAL bool paused_for_fork = false;
+
+void before_fork() {
+  if (is_reentry()) return;
+  const base::LibraryWork work;
+  // Never waits long: the holder may be waiting for an allocator that is locked for this fork.
+  timespec deadline{static_cast<time_t>(base::kernel_ns(CLOCK_REALTIME) / 1'000'000'000 + 2), 0};
+  if (pthread_mutex_timedlock(&life->mutex, &deadline) != 0) return;
+  Exporter* own = life->has_exporter ? exporter : nullptr;
+  pthread_mutex_unlock(&life->mutex);
+  paused_for_fork = own != nullptr && own->delivery().pause();
+  if (paused_for_fork) paused_at_fork = own;
+}
+
+void after_fork_in_parent() {
+  if (!std::exchange(paused_for_fork, false)) return;
+  const base::LibraryWork work;
+  std::exchange(paused_at_fork, nullptr)->delivery().resume();
+}
+
+void after_fork_in_child() {
+  paused_for_fork = false;
+  std::memset(static_cast<void*>(life), 0, sizeof *life);  // Kernels before 4.14 do not wipe.
+  record::forget_thread();
+  observe::roster::forget();
+  kernel::drop_inherited_handles();
+}
+
+// Threads, keys and handlers point into the library's code, so the module that holds it must stay.
+void pin_own_module() {
+  Dl_info own{};
+  Dl_info program{};
+  if (dladdr(&life, &own) == 0 ||
+      dladdr(reinterpret_cast<void*>(getauxval(AT_PHDR)), &program) == 0)
+    return;
+  if (own.dli_fbase != program.dli_fbase)
+    dlopen(own.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
+// 101 is the first priority open to programs: this runs before their static constructors.
+[[gnu::constructor(101)]] void load() noexcept try {
+  const base::LibraryWork work;
+  if (is_spare_copy()) {
+    record::mode |= record::kStopped;
+    return;
+  }
+  base::Clock::take_origin();
+  configuration = new config::Configuration();
+  const std::vector<Status> problems = configuration->read_environment();
+  if (!configuration->fixed().enabled) {
+    record::mode |= record::kStopped;
+    return;
+  }
+  for (const Status& problem : problems) base::warn(problem);
+  auto* memory = base::map_array<Life>(1, base::AtFork::kWiped);
+  if (memory == nullptr || !watch_thread_exits()) throw std::bad_alloc();
+  life = memory;
+  record::process = &life->process;
+  pin_own_module();
+  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+  const LifeLock lock;
+  follow_wishes();
+  apply_settings();
+} catch (const std::exception&) {
+  record::mode |= record::kStopped;
+  base::warn_raw("there is no memory or thread key to start with, so nothing is recorded");
+}
+
+void finish_code_sinks() noexcept try {
+  if (is_reentry()) return;
+  const base::LibraryWork work;
+  if (Exporter* own = exporter_for_the_end(false)) own->finish_code_sinks();
+} catch (const std::exception& error) {
+  base::warn_raw(error.what());
+}
+
+// Runs after the atexit handlers and the static destructors.
+[[gnu::destructor(101)]] void unload() noexcept try {
+  if (life == nullptr || is_reentry()) return;
+  const base::LibraryWork work;
+  record::mode |= record::kStopped;
+  if (Exporter* own = exporter_for_the_end(true)) own->finish();
+} catch (const std::exception& error) {
+  base::warn_raw(error.what());
+}
+
+}  // namespace
+
+// Handlers and static destructors run in reverse order, so each sink needs its own. They cannot be
+// taken back, hence the bound.
+void finish_code_sinks_at_exit() {
+  constexpr unsigned kMostHandlers = 1024;
+  static unsigned handlers = 0;
+  if (handlers < kMostHandlers && std::atexit(finish_code_sinks) == 0) ++handlers;
+}
+
+}  // namespace perfscope::runtime

@@ -1,0 +1,92 @@
+#include "sdk/runtime/thread_life.h"
+
+#include <perfscope/internal/thread_hook.h>
+
+#include "sdk/base/host.h"
+#include "sdk/observe/roster.h"
+#include "sdk/record/thread.h"
+#include "sdk/runtime/life.h"
+
+namespace perfscope::runtime {
+namespace {
+
+pthread_key_t exit_key;
+PERFSCOPE_THREAD_LOCAL bool thread_has_exited = false;
+
+// Runs after the thread_local destructors. It asks for one more round, so that it also runs after
+// the other keys' destructors, whose scopes are then counted.
+void on_thread_exit(void* round) {
+  if (round == &exit_key && pthread_setspecific(exit_key, &life) == 0) return;
+  const base::LibraryWork work;
+  thread_has_exited = true;
+  observe::roster::unwatch_scopes();
+  record::detach_thread();
+  observe::roster::end_this_thread();
+}
+
+bool observes_new_threads() noexcept try {
+  if (life == nullptr || base::inside_library || is_stopped()) return false;
+  if (!observe::roster::is_open() && Observation::has_ever_begun()) {  // Perhaps a forked child.
+    const base::LibraryWork work;
+    const LifeLock lock;
+    if (life->observation.observer() == nullptr && configuration->fixed().wishes.any()) start();
+  }
+  return observe::roster::is_open();
+} catch (const std::exception&) {
+  return false;
+}
+
+void observe_this_thread() noexcept {
+  const base::LibraryWork work;
+  if (pthread_setspecific(exit_key, &exit_key) == 0) observe::roster::tap_this_thread();
+}
+
+// The note of base/note.h.
+[[gnu::used]] bool thread_hook(bool in_new_thread) noexcept asm("perfscope_own_thread_hook");
+bool thread_hook(bool in_new_thread) noexcept {
+  if (in_new_thread) observe_this_thread();
+  return in_new_thread || observes_new_threads();
+}
+asm(R"(.pushsection .note.perfscope, "a", %note
+       .balign 4
+       .long 10, 4, 1
+       .asciz "perfscope"
+       .balign 4
+       .long perfscope_own_thread_hook - .
+       .popsection)");
+
+}  // namespace
+
+bool watch_thread_exits() { return pthread_key_create(&exit_key, on_thread_exit) == 0; }
+
+bool attach(bool for_scope) noexcept try {
+  using model::Drop;
+  const auto refuse = [&](Drop cause) {
+    if (for_scope) record::count_drop(cause);
+    return false;
+  };
+  if (record::this_thread->current != nullptr) return true;
+  if (base::inside_library || record::is_attached()) return refuse(Drop::kReentrant);
+  if (life == nullptr || thread_has_exited) return refuse(Drop::kOutsideLifetime);
+  const base::LibraryWork work;
+  if (is_stopped()) return false;
+  if (!is_started()) {
+    const LifeLock lock;
+    if (!start()) return false;
+  }
+  if (record::this_thread->current != nullptr) return true;  // A signal handler came first.
+  if (pthread_setspecific(exit_key, &exit_key) != 0) return refuse(Drop::kNoMemory);
+  observe::roster::tap_this_thread();
+  observe::roster::offer_counters(*record::tables.plan);
+  const bool attached = record::attach_thread();
+  observe::roster::watch_scopes();
+  return attached || refuse(Drop::kNoMemory);
+} catch (const std::exception&) {
+  return false;
+}
+
+}  // namespace perfscope::runtime
+
+bool perfscope_thread_hook(bool in_new_thread) noexcept {
+  return perfscope::runtime::thread_hook(in_new_thread);
+}
