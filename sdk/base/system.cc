@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <cstring>
 
 #include "sdk/base/text.h"
@@ -53,6 +54,14 @@ std::optional<std::string> read_file(const std::string& path) {
   const auto take = [&](std::string_view piece) { return text.append(piece).size() < kLargest; };
   if (!read_pieces(path.c_str(), buffer, sizeof buffer, take)) return std::nullopt;
   return std::string(trim(text));
+}
+
+unsigned usable_cpus() {
+  std::uint64_t mask[128] = {};  // The most that a kernel can be built for.
+  system_call(SYS_sched_getaffinity, getpid(), sizeof mask, mask);
+  int count = 0;
+  for (const std::uint64_t word : mask) count += __builtin_popcountll(word);
+  return static_cast<unsigned>(std::max(count, 1));
 }
 
 std::vector<std::string> list_folder(const std::string& path) {

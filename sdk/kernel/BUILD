@@ -7,6 +7,7 @@ perfscope_layer(
         "//bench:__subpackages__",
         "//sdk/cli:__pkg__",
         "//sdk/collect:__pkg__",
+        "//sdk/config:__pkg__",
         "//sdk/observe:__pkg__",
         "//sdk/record:__pkg__",
         "//sdk/runtime:__pkg__",

@@ -13,7 +13,7 @@ namespace perfscope::kernel {
 bool read_usage(Usage& usage) {
   rusage raw;
   if (base::system_call(SYS_getrusage, RUSAGE_THREAD, &raw) != 0) return false;
-  usage = {raw.ru_minflt, raw.ru_majflt, raw.ru_nvcsw + raw.ru_nivcsw};
+  usage = {raw.ru_minflt, raw.ru_majflt, raw.ru_nvcsw + raw.ru_nivcsw, raw.ru_nvcsw};
   return true;
 }
 
@@ -43,7 +43,7 @@ void Gate::close() {
 
 Absence Gate::catch_up() {
   Absence absence;
-  Usage usage{0, 0, switches_};
+  Usage usage = usage_;
   std::int64_t off_cpu_ns = 0;
   // A switch in mid-reading makes it stale. But under a tracer every system call is a switch, so
   // the tries are few; the totals are cumulative, and the next catch-up makes up for any skew.
@@ -58,9 +58,10 @@ Absence Gate::catch_up() {
   }
   // Stolen time can step the difference back.
   absence.off_cpu_ns = std::max<std::int64_t>(off_cpu_ns - off_cpu_ns_, 0);
-  absence.switches = usage.switches - switches_;
+  absence.switches = usage.switches - usage_.switches;
+  absence.waited = usage.waits != usage_.waits;
   off_cpu_ns_ = off_cpu_ns;
-  switches_ = usage.switches;
+  usage_ = usage;
   return absence;
 }
 

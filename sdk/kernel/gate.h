@@ -16,6 +16,7 @@ struct Usage {
   std::int64_t minor_faults = 0;
   std::int64_t major_faults = 0;
   std::int64_t switches = 0;
+  std::int64_t waits = 0;  // The switches that the thread asked for.
 };
 bool read_usage(Usage& usage);
 
@@ -24,6 +25,7 @@ struct Absence {
   std::uint64_t ticks = 0;  // The moment that this is true of.
   std::int64_t off_cpu_ns = 0;
   std::int64_t switches = 0;
+  bool waited = false;  // Otherwise it was only preempted.
 };
 
 // Opens an event that counts nothing, for the calling thread, and leaves only its page mapped.
@@ -50,7 +52,7 @@ class Gate {
   const volatile std::uint32_t* word_ = &kStill;
   std::uint32_t seen_ = kStill;
   std::int64_t off_cpu_ns_ = 0;  // Clock less CPU time, at the last catch-up.
-  std::int64_t switches_ = 0;
+  Usage usage_;
   Handle handle_;
 };
 

@@ -50,13 +50,21 @@ std::uint64_t Budget::charge(std::uint64_t ticks, std::uint64_t now) {
   const double cost =
       ticks == 0 ? usual_cost_ : std::min(static_cast<double>(ticks), 8 * usual_cost_);
   usual_cost_ += (cost - usual_cost_) / 16;
-  earn(now);
+  earn(own_time(now));
   credit_ = std::max(credit_ - cost, -savings_limit_);
   if (credit_ <= 0) thinning_ = has_thinned_ = true;
   return static_cast<std::uint64_t>(cost);
 }
 
+void Budget::charge_catch_up(std::uint64_t ticks) {
+  if (!thinning_) return;
+  const double cost = std::min(static_cast<double>(ticks), 8 * usual_cost_);
+  // At this debt readings are down to a quarter of the share, which keeps the estimates useful.
+  credit_ = std::max(credit_ - cost, std::min(credit_, -0.4 * savings_limit_));
+}
+
 bool Budget::is_overdue(const Pace& pace, std::uint64_t now) const {
+  now = own_time(now);
   // An idle spell refills the savings, however long the spacing was.
   return !thinning_ || since(earned_at_, now) * share_ + credit_ >= savings_limit_ ||
          since(pace.planned_at, now) > kOverdueSpacings * spacing_;
@@ -81,6 +89,7 @@ double Budget::spacing(Pace& pace, std::uint64_t now) {
 }
 
 std::uint32_t Budget::plan(Pace& pace, std::uint32_t calls, std::uint64_t now) {
+  now = own_time(now);
   const double elapsed = since(pace.planned_at, now);
   pace.planned_at = now;
   earn(now);

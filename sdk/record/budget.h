@@ -5,6 +5,9 @@
 // probability 1/k and booked k times. Since k depends only on earlier calls, the expected total is
 // the true total, whatever pattern the calls follow.
 //
+// That clock is the thread's own, and leaves out most of the time that it is off a busy CPU.
+// Otherwise a hundred threads that share one CPU could spend all of it on readings.
+//
 // The draw is made ahead as a geometric countdown, so an unread call pays one decrement. That
 // distribution has no memory: throwing a countdown away for a new one biases nothing.
 //
@@ -43,6 +46,13 @@ class Budget {
   // Pays for one call's readings, and gives what was charged. 0 ticks means "the usual".
   std::uint64_t charge(std::uint64_t ticks, std::uint64_t now);
 
+  // Pays for a catch-up after a switch. It cannot be skipped, so readings make way for it; but it
+  // does not eat into the savings that keep a short program exact.
+  void charge_catch_up(std::uint64_t ticks);
+
+  // Takes time that has passed off the thread's clock.
+  void forfeit(std::uint64_t ticks) { forfeited_ += ticks; }
+
   // Whether a path has slowed down so much that its countdown is far too long.
   bool is_overdue(const Pace& pace, std::uint64_t now) const;
 
@@ -50,6 +60,9 @@ class Budget {
   std::uint32_t plan(Pace& pace, std::uint32_t calls, std::uint64_t now);
 
  private:
+  std::uint64_t own_time(std::uint64_t now) const { return now - forfeited_; }
+
+  // These two take the thread's own time, which is also what the members and a Pace hold.
   void earn(std::uint64_t now);
   double spacing(Pace& pace, std::uint64_t now);
   std::uint32_t draw(std::uint32_t weight);
@@ -64,6 +77,7 @@ class Budget {
   double spacing_ = 0;  // Between two readings of one busy path.
   std::uint64_t long_ticks_ = 0;
   std::uint64_t earned_at_ = 0;
+  std::uint64_t forfeited_ = 0;
 
   // Busy paths are counted in rounds, each a few spacings long.
   std::uint32_t round_ = 0;

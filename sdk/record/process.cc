@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "sdk/base/clock.h"
+#include "sdk/base/system.h"
 #include "sdk/base/text.h"
 
 namespace perfscope::record {
@@ -61,6 +62,7 @@ void make_tables(const Rules& rules, const kernel::Plan& plan) {
   tables.overflows.reserve(rules.max_paths + 1);  // One under each path, and one at the top.
   tables.thread_names.reserve(kMaxThreadNames);
   tables.scope_ns = estimate_scope_ns();
+  tables.cpus = base::usable_cpus();
 }
 
 std::uint32_t find_name(std::string_view name) {

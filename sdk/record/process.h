@@ -56,12 +56,14 @@ struct Tables {
   Interner thread_names;                   // Past its limit a thread's name is 0.
   base::Shared<std::uint64_t> read_ticks;  // What a call's two readings cost, once a thread knows.
   std::uint64_t scope_ns = 0;              // About what a scope costs, when nothing is read.
+  std::uint32_t cpus = 1;                  // Those that the process may use.
 };
 
 // The part that a fork wipes: all zeros is its initial state.
 struct Process {
   std::atomic<std::uint64_t> start_ticks;        // 0 until recording starts.
   std::atomic<std::uint64_t> drops[kDropKinds];  // Those with no thread state to go to.
+  std::atomic<std::uint32_t> attached;           // Threads that record. It orders nothing.
   Interner::Writer writer;
 
   pthread_mutex_t registry;  // Guards the lists. Nothing allocates while it is held.

@@ -14,11 +14,23 @@ bool is_any_reading(const Node& innermost) {
   return false;
 }
 
-void add_overhead(Thread& thread, std::uint64_t start) {
+// Books the time since `start`, and gives it.
+std::uint64_t add_overhead(Thread& thread, std::uint64_t start) {
   // Beyond this, the thread was not running or the clock has jumped.
   constexpr std::uint64_t kLongestNs = 1'000'000;
   const std::uint64_t ticks = Clock::now() - start;
-  if (Clock::to_ns(ticks) < kLongestNs) thread.overhead_ticks.add(ticks);
+  if (Clock::to_ns(ticks) >= kLongestNs) return 0;
+  thread.overhead_ticks.add(ticks);
+  return ticks;
+}
+
+// Being preempted earns no reading time. Waiting does, but all threads together can earn only what
+// the CPUs would.
+std::uint64_t unearned_ticks(const kernel::Absence& absence) {
+  const std::uint64_t ticks = Clock::to_ticks(static_cast<std::uint64_t>(absence.off_cpu_ns));
+  if (!absence.waited) return ticks;
+  const std::uint32_t threads = process->attached.load(std::memory_order_relaxed);
+  return threads > tables.cpus ? ticks / threads * (threads - tables.cpus) : 0;
 }
 
 }  // namespace
@@ -47,7 +59,8 @@ std::uint64_t catch_up(Thread& thread, Node& innermost) {
   innermost.tallies()[plan.clock_slot].open += absence.off_cpu_ns;
   innermost.tallies()[plan.switches_slot].open += absence.switches;
   innermost.need(kCorrected);
-  add_overhead(thread, absence.ticks);
+  thread.budget.forfeit(unearned_ticks(absence));
+  thread.budget.charge_catch_up(add_overhead(thread, absence.ticks));
   return absence.ticks;
 }
 

@@ -117,6 +117,7 @@ bool attach_thread() {
     return false;
   }
   thread->overhead_ticks.add(Clock::now() - start);
+  process->attached.fetch_add(1, std::memory_order_relaxed);
   this_thread = thread;
   thread->release(root);
   return true;
@@ -127,6 +128,7 @@ void detach_thread() {
   if (!thread.exists) return;
   this_thread = &no_thread;
   base::compiler_fence();
+  process->attached.fetch_sub(1, std::memory_order_relaxed);
   if (thread.current == nullptr) {
     // A jump out of a signal handler cut the library's work short, so no other thread may take
     // over.

@@ -1,5 +1,6 @@
 // Known work, for the software counters, the budget and the tree.
 #include <perfscope/perfscope.h>
+#include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <mutex>
 #include <string>
 #include <thread>
 
@@ -153,6 +155,55 @@ SCENARIO(rare_beside_hot) {
   }
 }
 
+// What a call's two readings cannot be cheaper than.
+static double least_reading_ns() {
+  double least = 1e9;
+  for (int i = 0; i < 100; ++i) {
+    rusage usage{};
+    const double before = monotonic_ns();
+    for (int call = 0; call < 20; ++call) getrusage(RUSAGE_THREAD, &usage);
+    least = std::min(least, (monotonic_ns() - before) / 10);
+  }
+  return least;
+}
+
+// Sixteen threads take turns on one CPU, by preemption or by waiting for each other.
+SCENARIO(crowd_on_one_cpu) {
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(static_cast<unsigned>(sched_getcpu()), &one);
+  require(sched_setaffinity(0, sizeof one, &one) == 0, "sched_setaffinity");
+  const bool waits = argument(0) == "waiting";
+  std::mutex turn;
+  std::atomic<int> warm{0};
+  std::atomic<double> start{0};
+  on_threads(16, [&](int) {
+    const auto run_for_ms = [](int ms) {
+      for (const double end = thread_cpu_ns() + ms * 1e6; thread_cpu_ns() < end;) {
+        for (int i = 0; i < 1000; ++i) {
+          PERF_SCOPE("hot");
+        }
+      }
+    };
+    run_for_ms(20);  // Spends the savings.
+    if (++warm == 16) {
+      perfscope::flush();
+      start = monotonic_ns();
+    }
+    while (start == 0) run_for_ms(1);
+    for (int round = 0; round < 20; ++round) {
+      std::unique_lock lock(turn, std::defer_lock);
+      if (waits) {
+        sleep_us(100);
+        lock.lock();
+      }
+      run_for_ms(3);
+    }
+  });
+  fact("elapsed_ns", monotonic_ns() - start);
+  fact("reading_ns", least_reading_ns());
+}
+
 SCENARIO(many_hot_paths) {
   std::string names[200];
   for (int i = 0; i < 200; ++i) names[i] = std::to_string(i);
@@ -163,15 +214,7 @@ SCENARIO(many_hot_paths) {
     }
   }
   fact("elapsed_ns", monotonic_ns() - start);
-  // What a call's two readings cannot be cheaper than.
-  double least = 1e9;
-  for (int i = 0; i < 100; ++i) {
-    rusage usage{};
-    const double before = monotonic_ns();
-    for (int call = 0; call < 20; ++call) getrusage(RUSAGE_THREAD, &usage);
-    least = std::min(least, (monotonic_ns() - before) / 10);
-  }
-  fact("reading_ns", least);
+  fact("reading_ns", least_reading_ns());
 }
 
 SCENARIO(steady_state_makes_no_system_call) {

@@ -154,6 +154,15 @@ def test_readings_stay_within_the_budget_over_many_paths():
     assert min(readings) >= 3
 
 
+@one_busy_thread
+@pytest.mark.parametrize("how", ["preempted", "waiting"])
+def test_threads_that_share_a_cpu_share_its_budget(how):
+    result = run(PROGRAM, "crowd_on_one_cpu", how)
+    readings = result.rows("hot")[-1]["counters"]["page-faults"]["measured"]
+    # By the wall clock alone, they would earn 16%.
+    assert 0 < readings * result.facts["reading_ns"] < 0.04 * result.facts["elapsed_ns"]
+
+
 def test_with_the_budget_off_every_call_is_read():
     result = run(PROGRAM, "periodic_faults", 16, 64_000, budget="off")
     assert result.counter("outer/hot", "page-faults", "measured") == 64_000
