@@ -15,6 +15,10 @@ constexpr std::uint64_t kLongCallNs = 100'000;
 constexpr std::uint64_t kLongestLongCallNs = 1'000'000;
 constexpr double kMaxWeight = 1 << 24;
 
+// A system call slows the code after it by about its own time again, as measured among SQLite
+// queries. No timer around the call can see that.
+constexpr double kSystemCallMarkup = 2;
+
 // A path that has not been read for this many spacings starts afresh.
 constexpr double kOverdueSpacings = 8;
 
@@ -24,14 +28,15 @@ double since(std::uint64_t then, std::uint64_t now) {
 
 }  // namespace
 
-void Budget::start(double share, std::uint64_t read_ticks, std::uint64_t now, std::uint64_t seed) {
+void Budget::start(double share, Price price, std::uint64_t now, std::uint64_t seed) {
   *this = {};
   off_ = std::isinf(share);
   share_ = std::max(share, 1e-9);
   credit_ = savings_limit_ = static_cast<double>(Clock::to_ticks(kSavingsNs));
-  usual_cost_ = static_cast<double>(std::max<std::uint64_t>(read_ticks, 1));
+  usual_cost_ = static_cast<double>(std::max<std::uint64_t>(price.ticks, 1));
+  markup_ = price.enters_kernel ? kSystemCallMarkup : 1;
   // Where readings are dear, "long" starts later, so that they add at most about 2% to such a call.
-  long_ticks_ = std::clamp(50 * read_ticks, Clock::to_ticks(kLongCallNs),
+  long_ticks_ = std::clamp(50 * price.ticks, Clock::to_ticks(kLongCallNs),
                            Clock::to_ticks(kLongestLongCallNs));
   earned_at_ = now;
   random_ = seed;
@@ -51,7 +56,7 @@ std::uint64_t Budget::charge(std::uint64_t ticks, std::uint64_t now) {
       ticks == 0 ? usual_cost_ : std::min(static_cast<double>(ticks), 8 * usual_cost_);
   usual_cost_ += (cost - usual_cost_) / 16;
   earn(own_time(now));
-  credit_ = std::max(credit_ - cost, -savings_limit_);
+  credit_ = std::max(credit_ - (thinning_ ? markup_ * cost : cost), -savings_limit_);
   if (credit_ <= 0) thinning_ = has_thinned_ = true;
   return static_cast<std::uint64_t>(cost);
 }
@@ -84,7 +89,7 @@ double Budget::spacing(Pace& pace, std::uint64_t now) {
     ++busy_now_;
   }
   const double busy = std::max({busy_now_, busy_before_, 1U});
-  spacing_ = busy * usual_cost_ / share_ * std::exp2(-5 * credit_ / savings_limit_);
+  spacing_ = busy * markup_ * usual_cost_ / share_ * std::exp2(-5 * credit_ / savings_limit_);
   return spacing_;
 }
 

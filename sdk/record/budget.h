@@ -34,8 +34,13 @@ struct Pace {
 
 class Budget {
  public:
-  // `share` is infinite for no budget at all. `read_ticks` is a first guess at a reading's cost.
-  void start(double share, std::uint64_t read_ticks, std::uint64_t now, std::uint64_t seed);
+  struct Price {
+    std::uint64_t ticks;  // A first guess at what a call's readings take.
+    bool enters_kernel;
+  };
+
+  // `share` is infinite for no budget at all.
+  void start(double share, Price price, std::uint64_t now, std::uint64_t seed);
 
   bool is_off() const { return off_; }
   bool has_thinned() const { return has_thinned_; }
@@ -43,7 +48,7 @@ class Budget {
   // A call this long is worth a reading at any rate.
   std::uint64_t long_ticks() const { return long_ticks_; }
 
-  // Pays for one call's readings, and gives what was charged. 0 ticks means "the usual".
+  // Pays for one call's readings, and gives the time that they took. 0 ticks means "the usual".
   std::uint64_t charge(std::uint64_t ticks, std::uint64_t now);
 
   // Pays for a catch-up after a switch. It cannot be skipped, so readings make way for it; but it
@@ -71,6 +76,7 @@ class Budget {
   bool thinning_ = false;
   bool has_thinned_ = false;
   double share_ = 0;
+  double markup_ = 1;  // On the cost of readings, while thinning.
   double credit_ = 0;  // These are in ticks.
   double savings_limit_ = 0;
   double usual_cost_ = 0;

@@ -108,7 +108,8 @@ bool attach_thread() {
       node->countdown = node->pace.read_next();
     }
   }
-  thread->budget.start(tables.rules->budget, read_ticks(*thread), start,
+  thread->budget.start(tables.rules->budget,
+                       {read_ticks(*thread), !thread->counters.has_only_front_group()}, start,
                        start * 0x2545f4914f6cdd1d + static_cast<unsigned>(thread->tid));
   Node* root = choose_variety(*thread, nullptr);
   if (root == nullptr) {
