@@ -17,12 +17,26 @@ tidy_one() {
   clang-tidy --quiet "$1" -- "${flags[@]}" 2> >(grep -v 'warnings\? generated' >&2) && touch "$stamp"
 }
 
+# Prints every source file, but one unit in place of each layer's files, as the builds have it.
+tidy_units() {
+  local build layer unit
+  mkdir -p build/tidy
+  for build in $(project_files 'sdk/*/BUILD' | xargs grep -l perfscope_layer); do
+    layer=${build%/BUILD}
+    unit=build/tidy/${layer#sdk/}.cc
+    project_files "$layer/*.cc" | grep -v '/main\.cc$' |
+      sed 's|.*|#include "&"  // NOLINT(bugprone-suspicious-include)|' >"$unit"
+    echo "$unit"
+  done
+  project_files '*.cc' '*.c' | grep -vxFf <(cut -d'"' -f2 build/tidy/*.cc)
+}
+
 # tidy [FILE...]
 tidy() {
   mkdir -p "$DEV_CACHE/tidy"
   export -f tidy_one
   # shellcheck disable=SC2016  # The inner shell expands $1.
-  if (($#)); then printf '%s\n' "$@"; else project_files '*.cc' '*.c'; fi |
+  if (($#)); then printf '%s\n' "$@"; else tidy_units; fi |
     xargs -P "$(nproc)" -n 1 bash -c 'tidy_one "$1"' _
 }
 

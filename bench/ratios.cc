@@ -46,8 +46,9 @@ class RatioReporter : public benchmark::BenchmarkReporter {
       const double best = times[0] / base[0];
       std::printf("%-52s %7.2fx  (median %6.2fx; %9.1f / %9.1f ns)", row.title.c_str(), best,
                   times[times.size() / 2] / base[base.size() / 2], times[0], base[0]);
-      if (row.target != 0)
+      if (row.target != 0) {
         std::printf("  %s %gx", best <= row.target ? "within" : "OVER", row.target);
+      }
       std::printf("\n");
     }
   }

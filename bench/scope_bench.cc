@@ -79,8 +79,9 @@ void all_siblings(std::integer_sequence<int, kIndices...> /*indices*/) {
 // A thousand call sites, one after another.
 void siblings(benchmark::State& state) {
   PERF_SCOPE("parent");
-  while (state.KeepRunningBatch(kSiblings))
+  while (state.KeepRunningBatch(kSiblings)) {
     all_siblings(std::make_integer_sequence<int, kSiblings>());
+  }
 }
 
 void dynamic_name(benchmark::State& state) {

@@ -16,10 +16,11 @@ add_executable(perfscope_command)
 perfscope_add_layers(perfscope_command cli)
 perfscope_configure(perfscope_command)
 # This file only parses arguments, and optimising CLI11 takes longer than all the rest.
-set_source_files_properties(sdk/cli/main.cc PROPERTIES COMPILE_OPTIONS "-O0;-U_FORTIFY_SOURCE")
+set_source_files_properties(sdk/cli/main.cc PROPERTIES
+  COMPILE_OPTIONS "-O0;-U_FORTIFY_SOURCE" SKIP_UNITY_BUILD_INCLUSION ON)
 file(GLOB page_parts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/sdk/cli/html/*)
-# Each of these two has a property of its own, and so stays out of the layer's unit.
-set_source_files_properties(sdk/cli/html.cc PROPERTIES OBJECT_DEPENDS "${page_parts}" SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(sdk/cli/html.cc PROPERTIES
+  OBJECT_DEPENDS "${page_parts}" SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(perfscope_command SYSTEM PRIVATE
   ${PERFSCOPE_CLI11_INCLUDE_DIR} ${PERFSCOPE_RAPIDJSON_INCLUDE_DIR})
 target_link_libraries(perfscope_command PRIVATE perfscope_insides ZLIB::ZLIB -pthread ${CMAKE_DL_LIBS})

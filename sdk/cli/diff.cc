@@ -72,8 +72,9 @@ class Diff final : public Command {
     Question& question = result.question;
     per_ = base::lower(per_);
     question.per = per_ == "byte" ? Per::kByte : per_ == "item" ? Per::kItem : Per::kCall;
-    if (fail_above_ != kNotGiven)
+    if (fail_above_ != kNotGiven) {
       question.threshold = parse_percentage("--fail-above", fail_above_);
+    }
     if (old_file_ == "-" && new_file_ == "-") {
       throw Failure("stdin is named twice", "give a file for OLD or for NEW");
     }

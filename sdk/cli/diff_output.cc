@@ -133,8 +133,9 @@ std::string diff_text(const DiffResult& result) {
   for (const Verdict verdict : {Verdict::kWorse, Verdict::kBetter}) {
     const auto [word, style] = name_of(verdict);
     for (const Change& change : result.changes) {
-      if (change.verdict == verdict)
+      if (change.verdict == verdict) {
         page.note({fmt::format("{}: ", word), style}, explanation(change));
+      }
     }
   }
   page.gap();

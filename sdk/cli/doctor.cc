@@ -116,8 +116,9 @@ void check_access(std::vector<Finding>& findings) {
 
 Finding check_pmu() {
   std::string names;
-  for (const kernel::Pmu& pmu : kernel::core_pmus())
+  for (const kernel::Pmu& pmu : kernel::core_pmus()) {
     names += (names.empty() ? "" : ", ") + pmu.name;
+  }
   if (names.empty()) {
     const Status problem = kernel::no_pmu_problem();
     return {"PMU", problem.cause(), problem.remedy()};
@@ -151,8 +152,9 @@ Finding check_clock() {
   base::Clock::start();
   const std::string folder = "/sys/devices/system/clocksource/clocksource0/";
   const std::string source = file_text(folder + "current_clocksource");
-  if (base::Clock::uses_cpu_ticks())
+  if (base::Clock::uses_cpu_ticks()) {
     return {"clock", "the CPU's own counter; the kernel uses " + source};
+  }
   const bool has_tsc =
       (" " + file_text(folder + "available_clocksource") + " ").find(" tsc ") != std::string::npos;
   return {"clock",
@@ -237,8 +239,9 @@ class Doctor final : public Command {
   }
 
   int run() override {
-    if (const char* set = std::getenv("PERFSCOPE_EVENTS"); set != nullptr && events_.empty())
+    if (const char* set = std::getenv("PERFSCOPE_EVENTS"); set != nullptr && events_.empty()) {
       events_ = set;
+    }
     std::vector<Finding> findings{check_system(), check_container(), check_privilege()};
     check_access(findings);
     findings.insert(findings.end(),
@@ -252,8 +255,9 @@ class Doctor final : public Command {
       page.note({fmt::format("{:<4} {:<14} ", fine ? "ok" : "gap", topic),
                  fine ? Style::kGood : Style::kWarning},
                 sinks::printable(fact));
-      if (!fine)
+      if (!fine) {
         page.note({fmt::format("{:>19} ", "remedy:"), Style::kBold}, sinks::printable(remedy));
+      }
     }
     write_result("", page.text());
     return 0;

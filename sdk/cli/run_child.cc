@@ -78,8 +78,9 @@ int run_child(const std::vector<std::string>& command) {
     // to the session's leader alone.
     const bool is_ours_alone =
         info.si_code != SI_KERNEL || (signal == SIGHUP && getsid(0) == getpid());
-    if (signal > 0 && signal != SIGCHLD && is_ours_alone && info.si_pid != child)
+    if (signal > 0 && signal != SIGCHLD && is_ours_alone && info.si_pid != child) {
       kill(child, signal);
+    }
   }
   return status;
 }

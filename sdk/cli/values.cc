@@ -33,8 +33,9 @@ std::optional<long double> take_number(std::string_view& text) {
 bool take_field(std::string_view& text, std::string_view separators, std::size_t width,
                 int& value) {
   const std::size_t skip = separators.empty() ? 0 : 1;
-  if (text.size() < skip + width || (skip > 0 && separators.find(text[0]) == text.npos))
+  if (text.size() < skip + width || (skip > 0 && separators.find(text[0]) == text.npos)) {
     return false;
+  }
   const std::string digits(text.substr(skip, width));
   if (digits.find_first_not_of(kDigits) != digits.npos) return false;
   value = std::stoi(digits);

@@ -26,8 +26,9 @@ void Collector::harvest_all(const Moment& now) {
     thread->arena.release();
     thread = next;
   }
-  for (record::Thread* thread : record::list_thread_states())
+  for (record::Thread* thread : record::list_thread_states()) {
     harvest(*thread, now, ledger_, extras_);
+  }
   for (std::size_t kind = 0; kind < record::kDropKinds; ++kind) {
     extras_.drops[kind] += record::process->drops[kind].exchange(0);
   }

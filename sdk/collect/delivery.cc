@@ -109,8 +109,9 @@ void Delivery::run(const std::shared_ptr<Outlet>& shared, bool on_own_thread) {
     if (outlet.queue.empty()) break;
     const std::shared_ptr<const Snapshot> interval = std::move(outlet.queue.front());
     outlet.queue.pop_front();
-    if (outlet.queue.empty() && outlet.backlog)
+    if (outlet.queue.empty() && outlet.backlog) {
       outlet.queue.emplace_back(std::move(outlet.backlog));
+    }
     const std::uint64_t ticket = outlet.queue.empty() ? outlet.offered : outlet.tried + 1;
     const bool was_failing = !outlet.last.ok();
     outlet.writing = true;
@@ -242,8 +243,9 @@ Status Delivery::wait(const Tickets& tickets, std::chrono::nanoseconds timeout) 
     if (!done) {
       causes.push_back(outlet.label() + " has not finished in time");
       remedy = "see what blocks it, or raise PERFSCOPE_TIMEOUT";
-      if (outlet.closing)
+      if (outlet.closing) {
         base::warn(Status::error(causes.back() + " for the last interval", remedy));
+      }
     } else if (!outlet.last.ok()) {
       causes.push_back(outlet.last.cause());
       remedy = outlet.last.remedy();

@@ -164,8 +164,9 @@ class NodeHarvest {
   void take_slowest(Account& account, std::uint32_t harvest) {
     const Shared<std::int64_t>* words = node_.slowest(plan_.slot_count, harvest);
     std::int64_t copy[record::kSlowestWords + kernel::kMaxSlots];
-    for (unsigned i = 0; i < record::kSlowestWords + plan_.slot_count; ++i)
+    for (unsigned i = 0; i < record::kSlowestWords + plan_.slot_count; ++i) {
       copy[i] = words[i].acquire();
+    }
     const std::int64_t version = copy[record::kVersion];
     if (version % 2 != 0 || version != words[record::kVersion].acquire() ||
         version == std::exchange(node_.seen.versions[harvest % 2], version)) {

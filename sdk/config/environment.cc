@@ -98,8 +98,9 @@ class Value {
     const std::string word = base::lower(text_);
     if (word == "0" || word == "off" || word == "none") return std::chrono::nanoseconds(0);
     const auto quantity = parse_quantity(text_);
-    if (!quantity)
+    if (!quantity) {
       return reject(text_, "is not a duration", "write one like '10s', '500ms' or '1.5m'");
+    }
     for (const auto& [unit, ns] : kUnits) {
       if (quantity->unit != unit) continue;
       // Anything this long is refused later, with its reason.

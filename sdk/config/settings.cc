@@ -147,8 +147,9 @@ Options overlay(Options base, const Options& top) {
   take(base.read, top.read);
   take(base.filter, top.filter);
   take(base.per_thread, top.per_thread);
-  for (const LimitField& field : kLimitFields)
+  for (const LimitField& field : kLimitFields) {
     take(base.limits.*field.member, top.limits.*field.member);
+  }
   take(base.sample_hz, top.sample_hz);
   take(base.probes, top.probes);
   take(base.system, top.system);

@@ -106,8 +106,9 @@ std::vector<GenericEvent> generic_events() {
   for (const Entry& entry : kEntries) events.push_back(from_entry(entry));
   for (std::uint64_t cache = 0; cache < std::size(kCaches); ++cache) {
     for (std::uint64_t operation = 0; operation < std::size(kOperations); ++operation) {
-      for (const bool misses : {false, true})
+      for (const bool misses : {false, true}) {
         events.push_back(cache_event(cache, operation, misses));
+      }
     }
   }
   return events;

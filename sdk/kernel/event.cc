@@ -285,8 +285,9 @@ std::vector<Event> parse_events(const std::vector<std::string>& lists) {
       for (const std::string& name : names) {
         Event event = parser.parse(name);
         const auto same_name = [&](const Event& other) { return other.name == event.name; };
-        if (std::none_of(events.begin(), events.end(), same_name))
+        if (std::none_of(events.begin(), events.end(), same_name)) {
           events.push_back(std::move(event));
+        }
       }
     }
   }

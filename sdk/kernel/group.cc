@@ -108,8 +108,9 @@ bool Group::read_by_syscall(std::int64_t* values, std::uint64_t* running_ns) con
   std::uint64_t running = 0;
   for (unsigned lane = 0; lane < lanes_; ++lane) {
     GroupRecord record{};
-    if (handles_[lane * size_].read(&record, sizeof record) <= 0 || record.size != size_)
+    if (handles_[lane * size_].read(&record, sizeof record) <= 0 || record.size != size_) {
       return false;
+    }
     for (unsigned i = 0; i < size_; ++i) values[i] += static_cast<std::int64_t>(record.counts[i]);
     if (lane == 0) enabled = record.enabled_ns;
     running += record.running_ns;

@@ -72,8 +72,9 @@ class Planner {
     for (unsigned e = 0; e < plan_.event_count; ++e) {
       PlannedEvent& planned = plan_.events[e];
       const Event& event = *planned.event;
-      if (!event.problem.ok() || event.source != Source::kPerf || event.hardware != hardware)
+      if (!event.problem.ok() || event.source != Source::kPerf || event.hardware != hardware) {
         continue;
+      }
       const auto lanes = static_cast<unsigned>(event.encodings.size());
       const GroupSpec alone{{&event}, 1, lanes, hardware};
       planned.error = lanes > kMaxLanes ? E2BIG : Trial(alone, false).error();

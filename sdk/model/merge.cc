@@ -136,8 +136,9 @@ void keep_if_equal(T& into, const T& other) {
 template <typename T>
 void sort_and_combine(std::vector<T>& elements) {
   const auto is_out_of_order = [](const T& a, const T& b) { return !Order{}(a, b); };
-  if (std::adjacent_find(elements.begin(), elements.end(), is_out_of_order) == elements.end())
+  if (std::adjacent_find(elements.begin(), elements.end(), is_out_of_order) == elements.end()) {
     return;
+  }
   std::vector<T*> order;  // Rows are large, so each is moved only once.
   order.reserve(elements.size());
   for (T& element : elements) order.push_back(&element);

@@ -20,8 +20,9 @@ std::uint64_t accounted(Source source) {
   if (source == Source::kThreadClock) return base::kernel_ns(CLOCK_PROCESS_CPUTIME_ID);
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
-  if (source == Source::kSwitches)
+  if (source == Source::kSwitches) {
     return static_cast<std::uint64_t>(usage.ru_nvcsw + usage.ru_nivcsw);
+  }
   return static_cast<std::uint64_t>((source != Source::kMajorFaults ? usage.ru_minflt : 0) +
                                     (source != Source::kMinorFaults ? usage.ru_majflt : 0));
 }
@@ -60,8 +61,9 @@ ProcessCounters::ProcessCounters(const kernel::Plan& plan) {
 }
 
 void ProcessCounters::open(Entry& entry, const std::vector<int>& threads) {
-  if (threads.empty())
+  if (threads.empty()) {
     entry.problem = Status::error("/proc/self/task cannot be read", "mount /proc");
+  }
   for (const int tid : threads) {
     for (const kernel::Encoding& encoding : entry.event.encodings) {
       perf_event_attr attr = kernel::make_attr(encoding);

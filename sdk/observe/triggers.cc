@@ -117,8 +117,9 @@ class Placer {
       }
     }
     // Beside them, a group holds its leader and the timer of its first tick.
-    if (layout_.members.size() + layout_.triggers.size() + 2 >= kernel::kMaxLenderSize)
+    if (layout_.members.size() + layout_.triggers.size() + 2 >= kernel::kMaxLenderSize) {
       return E2BIG;
+    }
     added_ = &layout_.triggers.emplace_back(Trigger{attr, target, address, {}, {}});
     if (!target.empty()) added_->attr.config1 = reinterpret_cast<__u64>(added_->target.c_str());
     perf_event_attr trial = added_->attr;

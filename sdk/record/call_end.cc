@@ -172,8 +172,9 @@ class Ending {
   void plan_next_reading() {
     Pace& pace = node_.pace;
     if (thread_.budget.is_off() || is_long()) {
-      if (node_.countdown == 0 || thread_.counters.needs_reading())
+      if (node_.countdown == 0 || thread_.counters.needs_reading()) {
         node_.countdown = pace.read_next();
+      }
     } else if (node_.countdown == 0 || (pace.weight > 1 && thread_.budget.is_overdue(pace, end_))) {
       node_.countdown = thread_.budget.plan(pace, pace.drawn - node_.countdown, end_);
     }

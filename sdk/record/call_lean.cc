@@ -12,8 +12,9 @@ void begin_lean_call(Token& token, Thread& thread, Node& node) noexcept {
     return begin_any_call(token, thread, node);
   }
   const std::uint64_t start = base::cpu_ticks();
-  if (PERFSCOPE_UNLIKELY(*thread.gate != thread.gate_seen))
+  if (PERFSCOPE_UNLIKELY(*thread.gate != thread.gate_seen)) {
     return begin_any_call(token, thread, node);
+  }
   node.needs = node.lean_needs;
   node.limit.set(0);
   open_call(token, thread, node, start);

@@ -69,8 +69,9 @@ std::optional<std::uint64_t> Meter::value(unsigned index) const {
   if ((events_ >> index & 1) == 0) return std::nullopt;
   const kernel::Plan& plan = *tables.plan;
   const kernel::PlannedEvent& event = plan.events[index];
-  if (event.event->hardware && deltas_[plan.groups[event.group].lost_slot()] != 0)
+  if (event.event->hardware && deltas_[plan.groups[event.group].lost_slot()] != 0) {
     return std::nullopt;
+  }
   return static_cast<std::uint64_t>(std::max<std::int64_t>(deltas_[event.slot], 0));
 }
 

@@ -68,8 +68,9 @@ void exclude(Thread& thread, Node& innermost, const std::int64_t* deltas, std::i
   const unsigned slots = thread.counters.slots();
   for (Node* node = &innermost; !node->is_root(); node = node->parent) {
     if ((node->needs & kReading) == 0) continue;
-    for (unsigned slot = 0; slot < slots; ++slot)
+    for (unsigned slot = 0; slot < slots; ++slot) {
       node->tallies()[slot].open += weight * deltas[slot];
+    }
   }
 }
 

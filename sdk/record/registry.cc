@@ -65,8 +65,9 @@ std::vector<Thread*> list_thread_states() {
 Thread* unlist_surplus_states() {
   const base::Lock lock(process->registry);
   Thread** cut = &process->spare;
-  for (unsigned kept = 0; kept < kSparesToKeep && *cut != nullptr; ++kept)
+  for (unsigned kept = 0; kept < kSparesToKeep && *cut != nullptr; ++kept) {
     cut = &(*cut)->next_spare;
+  }
   Thread* surplus = *cut;
   if (surplus == nullptr) return nullptr;
   *cut = nullptr;

@@ -53,10 +53,12 @@ void pin_own_module() {
   Dl_info own{};
   Dl_info program{};
   if (dladdr(&life, &own) == 0 ||
-      dladdr(reinterpret_cast<void*>(getauxval(AT_PHDR)), &program) == 0)
+      dladdr(reinterpret_cast<void*>(getauxval(AT_PHDR)), &program) == 0) {
     return;
-  if (own.dli_fbase != program.dli_fbase)
+  }
+  if (own.dli_fbase != program.dli_fbase) {
     dlopen(own.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+  }
 }
 
 // 101 is the first priority open to programs: this runs before their static constructors.

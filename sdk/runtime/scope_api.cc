@@ -28,8 +28,9 @@ PERFSCOPE_ALWAYS_INLINE Node* claim_thread(Token& token) {
 
 [[gnu::noinline]] void enter_unattached(Token& token, Site& site, const char* name,
                                         void* const* frame) noexcept {
-  if (Node* parent = claim_thread(token))
+  if (Node* parent = claim_thread(token)) {
     record::enter_site_slow(token, site, name, frame, *parent);
+  }
 }
 
 }  // namespace

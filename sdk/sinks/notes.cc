@@ -51,8 +51,9 @@ void add_dropped(std::vector<Note>& notes, const Snapshot& snapshot) {
     unknown.erase(found);
   }
   for (const auto& [key, count] : unknown) {
-    if (count > 0)
+    if (count > 0) {
       notes.push_back({"dropped", fmt::format("{} ({})", count, printable(key)), true});
+    }
   }
 }
 
@@ -112,8 +113,9 @@ std::string describe(const Snapshot& snapshot, const std::string& source) {
                     format_duration(real(snapshot.end_unix_ns - snapshot.start_unix_ns)),
                     format_time(snapshot.start_unix_ns).substr(0, 19)));
   }
-  for (const auto& [key, value] : snapshot.labels)
+  for (const auto& [key, value] : snapshot.labels) {
     add(printable(key, "=") + "=" + printable(value));
+  }
   add(source);
   return text;
 }

@@ -193,8 +193,9 @@ Table scope_table(const model::Tree& tree, const TableOptions& options) {
   double in_scopes = 0;
   double in_probes = 0;
   for (const model::TreeNode& node : tree) {
-    if (node.depth == 0)
+    if (node.depth == 0) {
       (node.row->kind == ScopeKind::kProbe ? in_probes : in_scopes) += time_of(node);
+    }
   }
   const double whole = in_scopes > 0 ? in_scopes : in_probes;
 

@@ -29,8 +29,9 @@ class Typist {
   }
   std::string list(const Strings& items) {
     std::string text(random_() % 2, ',');
-    for (const std::string& item : items)
+    for (const std::string& item : items) {
       text += spaced(item) + std::string(1 + random_() % 2, ',');
+    }
     return text;
   }
   unsigned below(unsigned limit) { return static_cast<unsigned>(random_() % limit); }

@@ -9,12 +9,10 @@ add_compile_options(-O0 -gline-tables-only -fsanitize=fuzzer-no-link,address,und
                     -fno-sanitize-recover=all)
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
-set(patterns base/*.cc model/*.cc sinks/*.cc kernel/catalog.cc kernel/event.cc kernel/sysfs.cc
-    kernel/vendor.cc observe/wishes.cc runtime/environment.cc runtime/settings.cc
-    cli/record_*.cc)
-list(TRANSFORM patterns PREPEND ${root}/sdk/)
-file(GLOB sources CONFIGURE_DEPENDS ${patterns})
-add_library(fuzzed STATIC ${sources})
+include(${root}/cmake/layers.cmake)
+file(GLOB strays CONFIGURE_DEPENDS ${root}/sdk/observe/wishes.cc ${root}/sdk/cli/record_*.cc)
+add_library(fuzzed STATIC ${strays})
+perfscope_add_layers(fuzzed base model kernel sinks config)
 target_link_libraries(fuzzed fmt ${CMAKE_DL_LIBS})
 
 foreach(name settings events reader)

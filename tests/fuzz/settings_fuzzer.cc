@@ -23,8 +23,9 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   for (const Status& problem : problems) {
     if (problem.ok() || problem.remedy().empty()) std::abort();
   }
-  if (!(fixed.rules.budget >= 0) || fixed.rules.max_paths == 0 || exporting.interval.count() < 0)
+  if (!(fixed.rules.budget >= 0) || fixed.rules.max_paths == 0 || exporting.interval.count() < 0) {
     std::abort();
+  }
   // What survived is valid.
   problems.clear();
   config::remove_invalid(options, problems);

@@ -95,8 +95,9 @@ void run_algorithm(const std::string& algorithm, Tiles& tiles) {
     run_pipeline(tiles);
   } else {
     tbb::task_group group;
-    for (std::size_t i = 0; i < Tiles::kCount; ++i)
+    for (std::size_t i = 0; i < Tiles::kCount; ++i) {
       group.run(propagate([&tiles, i] { tiles.touch(i); }));
+    }
     group.wait();
   }
 }

@@ -55,8 +55,9 @@ void emulate_rdtsc(int /*signal*/, siginfo_t* /*info*/, void* context) {
   prctl(PR_SET_TSC, PR_TSC_ENABLE);
   std::uint64_t ticks = __builtin_ia32_rdtsc();
   prctl(PR_SET_TSC, PR_TSC_SIGSEGV);
-  if (address - getauxval(AT_SYSINFO_EHDR) > 0x4000)
+  if (address - getauxval(AT_SYSINFO_EHDR) > 0x4000) {
     ticks += static_cast<std::uint64_t>(clock_skew);
+  }
   registers[REG_RAX] = static_cast<greg_t>(ticks & 0xffffffff);
   registers[REG_RDX] = static_cast<greg_t>(ticks >> 32);
   registers[REG_RIP] += code[1] == 0x31 ? 2 : 3;

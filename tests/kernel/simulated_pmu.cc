@@ -70,8 +70,9 @@ void tick(std::uint64_t ns) {
 }
 
 void forget_if_unused(Event& event) {
-  if (event.fd < 0 && event.page == nullptr)
+  if (event.fd < 0 && event.page == nullptr) {
     events.remove_if([&](const Event& e) { return &e == &event; });
+  }
 }
 
 long open_event(perf_event_attr* attr, int tid, int cpu, int group_fd) {
@@ -80,8 +81,9 @@ long open_event(perf_event_attr* attr, int tid, int cpu, int group_fd) {
   const auto core = static_cast<std::uint32_t>(attr->config >> 32);
   Event* leader = group_fd >= 0 ? find(group_fd) : nullptr;
   if (number == pmu.refused_event) return -ENOENT;
-  if (leader != nullptr && (members(leader).size() == pmu.counters || leader->core != core))
+  if (leader != nullptr && (members(leader).size() == pmu.counters || leader->core != core)) {
     return -EINVAL;
+  }
   require(attr->disabled == (leader == nullptr), "only a leader is opened disabled");
   Event& event = events.emplace_back();
   event = {open("/dev/null", O_RDONLY | O_CLOEXEC), ++last_id, number, core,

@@ -17,8 +17,9 @@ namespace {
 
 [[gnu::always_inline]] inline void take_steps(long steps) {
   // Each step waits for the last, so their speed does not depend on where the loop lies.
-  for (unsigned long value = 3; steps > 0; --steps)
+  for (unsigned long value = 3; steps > 0; --steps) {
     asm volatile("" : "=r"(value) : "0"(value * value));
+  }
 }
 
 [[gnu::always_inline]] inline void spin(long microseconds) {

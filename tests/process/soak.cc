@@ -43,8 +43,9 @@ Sums delivered;
 
 class SummingSink : public perfscope::Sink {
   perfscope::Status write(const Snapshot& interval) override {
-    if (++writes_ % 17 == 0 && !interval.final)
+    if (++writes_ % 17 == 0 && !interval.final) {
       return perfscope::Status::error("a planned failure");
+    }
     delivered.add(interval);
     return {};
   }

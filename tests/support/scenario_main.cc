@@ -29,8 +29,9 @@ long number(int index) { return std::stol(argument(index)); }
 int main(int argc, char** argv) {
   using perfscope::test::scenarios;
   if (argc < 2 || scenarios().count(argv[1]) == 0) {
-    for (const auto& [name, body] : scenarios())
+    for (const auto& [name, body] : scenarios()) {
       std::fprintf(stderr, "%s %s\n", argv[0], name.c_str());
+    }
     return 2;
   }
   perfscope::test::arguments.assign(argv + 2, argv + argc);
