@@ -11,7 +11,7 @@ packages_for() {
         debian-installer-12-netboot-arm64
       ;;
     command) echo libcli11-dev rapidjson-dev zlib1g-dev ;;
-    export) echo libspdlog-dev libcpp-httplib-dev golang-go chromium locales ;;
+    export) echo libspdlog-dev libcpp-httplib-dev golang-go chromium chromium-sandbox locales ;;
     samples) echo libsqlite3-dev ;;
     consumers) echo ccache git dpkg-dev file ;;
     papi) echo libpapi-dev ;;
@@ -65,4 +65,12 @@ need_prometheus() {
   mkdir -p "$folder"
   (cd "$folder" && apt-get download -qq prometheus && dpkg -x prometheus_*.deb . && rm ./*.deb) ||
     die "cannot fetch prometheus; run apt-get update, or put it and promtool on the PATH"
+}
+
+# need_from_conda NAME SPEC: puts a conda-forge package in $DEV_CACHE/conda/NAME.
+need_from_conda() {
+  local prefix=$DEV_CACHE/conda/$1
+  compgen -G "$prefix/conda-meta/$1-*.json" >/dev/null ||
+    micromamba create -q -y -p "$prefix" -c conda-forge --override-channels "$2"
+  say "using $(basename "$prefix/conda-meta/$1"-[0-9]*.json .json) from conda-forge"
 }

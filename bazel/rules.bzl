@@ -9,6 +9,9 @@ _WARNINGS = ["-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Wpedantic"] + sel
 
 _CXX = ["-std=c++17"] + _WARNINGS
 
+# Lets .incbin find the project's files, also when it is another workspace's dependency.
+ASSEMBLER_INCLUDES = ["-Wa,-I" + (Label("//:BUILD").workspace_root or ".")]
+
 def perfscope_library(name, copts = [], **kwargs):
     """A library that exports only what is marked PERFSCOPE_API."""
     cc_library(

@@ -1,7 +1,8 @@
-load("//bazel:rules.bzl", "perfscope_binary", "perfscope_layer")
+load("//bazel:rules.bzl", "ASSEMBLER_INCLUDES", "perfscope_binary", "perfscope_layer")
 
 perfscope_layer(
     name = "commands",
+    copts = ASSEMBLER_INCLUDES,
     exclude = ["main.cc"],
     tags = ["no-tsan"],
     textual_hdrs = glob(["html/*"]),  # For .incbin.

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <memory>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -96,7 +97,6 @@ void ElfFile::read_symbols() {
   std::vector<Elf64_Versym> versions;
   stripped_ = table == nullptr;
   if (stripped_) {
-    list_debug_symbols(path_, [&](const Elf64_Sym& one, const char* name) { add(one, name); });
     table = find(SHT_DYNSYM);
     if (const Elf64_Shdr* section = find(SHT_GNU_versym)) {
       versions = read_array<Elf64_Versym>(section->sh_offset, section->sh_size);
@@ -117,9 +117,21 @@ void ElfFile::read_symbols() {
   }
 }
 
+// With no debug file libdw lists the dynamic symbols again, but without their versions.
+void ElfFile::read_debug_symbols() {
+  std::set<std::pair<std::uint64_t, std::string>> known;
+  for (const Symbol& symbol : functions_) {
+    known.emplace(symbol.address, base::cut(name_of(symbol), '@').before);
+  }
+  list_debug_symbols(path_, [&](const Elf64_Sym& symbol, const char* name) {
+    if (known.count({symbol.st_value, name}) == 0) add(symbol, name);
+  });
+}
+
 const std::vector<Symbol>& ElfFile::functions() {
   if (std::exchange(has_read_symbols_, true) || segments_.empty()) return functions_;
   read_symbols();
+  if (stripped_) read_debug_symbols();
   const auto rank = [&](const Symbol& symbol) {
     const std::string_view name = name_of(symbol);
     return std::tuple(symbol.size, name.find('@') == std::string_view::npos,

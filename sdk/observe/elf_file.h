@@ -46,6 +46,7 @@ class ElfFile {
   template <typename T>
   std::vector<T> read_array(std::uint64_t offset, std::uint64_t bytes) const;
   void read_symbols();
+  void read_debug_symbols();
   void add(const Elf64_Sym& symbol, std::string_view name);
 
   std::string path_;

@@ -88,8 +88,9 @@ def browse(folder, log, script):
                *(["--no-sandbox"] if os.geteuid() == 0 else []), "--dump-dom",
                (folder / "page.html").as_uri()]
     env = {**os.environ, "HOME": str(folder), "TMPDIR": "/tmp"}  # Its socket needs a short path.
-    dom = subprocess.run(command, env=env, capture_output=True, text=True, timeout=120).stdout
-    seen = json.loads(html.unescape(re.search(r"<body>(.*)</body>", dom, re.S)[1]))
+    browser = subprocess.run(command, env=env, capture_output=True, text=True, timeout=120)
+    assert "<body>" in browser.stdout, browser.stderr
+    seen = json.loads(html.unescape(re.search(r"<body>(.*)</body>", browser.stdout, re.S)[1]))
     assert seen.pop("errors") == []
     return seen
 

@@ -1,4 +1,4 @@
-"""Projects outside the checkout build against perfscope in every supported way, and run.
+"""Projects outside the checkout use perfscope through CMake, pkg-config and the .deb, and run.
 
 These run build tools, so ./dev consumers runs them, not Bazel. Every CMake build has the same paths
 and flags from ccache's point of view, so the library is compiled once, and unoptimised.
@@ -7,23 +7,13 @@ and flags from ccache's point of view, so the library is compiled once, and unop
 import os
 import re
 import shutil
-import subprocess
-from pathlib import Path
 
 import pytest
 from harness import run
+from outside import CACHE, ROOT, assert_profiles, sh
 
-ROOT = Path(__file__).resolve().parents[2]
-CACHE = Path(os.environ["DEV_CACHE"])
 JOBS = str(os.cpu_count())
 FETCHED = "_deps/perfscope-src"  # Where FetchContent puts the source, in a build folder.
-
-
-def sh(*command, cwd=None, **environment):
-    done = subprocess.run(list(map(str, command)), cwd=cwd, env={**os.environ, **environment},
-                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-    assert done.returncode == 0, done.stdout[-6000:]
-    return done.stdout
 
 
 def cmake(source, build, *options):
@@ -31,32 +21,6 @@ def cmake(source, build, *options):
        "-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_CXX_FLAGS_RELEASE=-O0", *options)
     sh("cmake", "--build", build, "--parallel", JOBS, CCACHE_DIR=str(CACHE / "ccache"),
        CCACHE_BASEDIR=str(build.parent), CCACHE_NOHASHDIR="1")
-
-
-def assert_profiles(program, **environment):
-    result = run(program, **environment)
-    assert result.calls("consumer") == 3 and result.counter("consumer", "page-faults") >= 256
-    assert result.stdout == "perfscope 0.1.0\n"
-
-
-@pytest.fixture(scope="module")
-def area(tmp_path_factory):
-    """A folder whose `perfscope` is a git repository of the work tree as it stands."""
-    folder = tmp_path_factory.mktemp("area")
-    copy = folder / "perfscope"
-    for name in sh("git", "ls-files", "-co", "--exclude-standard", cwd=ROOT).splitlines():
-        if (ROOT / name).exists():
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, copy / name)
-    sh("git", "init", "-q", "-b", "main", cwd=copy)
-    sh("git", "add", ".", cwd=copy)
-    sh("git", "-c", "user.name=test", "-c", "user.email=test@localhost", "commit", "-qm", "copy",
-       cwd=copy)
-    (folder / "user").mkdir()
-    for name in ["tests/consumers/app.cc", "tests/consumers/cmake/CMakeLists.txt",
-                 "samples/checksum.c", "samples/indexer.cc", "samples/sort_benchmark.cc"]:
-        shutil.copy(ROOT / name, folder / "user")
-    return folder
 
 
 @pytest.fixture(scope="module", params=["static", "shared"])
@@ -133,29 +97,3 @@ def test_as_part_of_a_cmake_project(area, how):
           f"-DFROM={source if how == 'subdirectory' else area / 'perfscope'}")
     assert_profiles(build / "app")
     assert run(build / "checksum", build / "app").calls("file") == 1
-
-
-REPOSITORY_RULES = {
-    "local": 'local_repository(name = "perfscope", path = "{path}")',
-    "git": 'load("@bazel_tools//tools/build_defs/repo:git.bzl", "git_repository")\n'
-           'git_repository(name = "perfscope", remote = "file://{path}", branch = "main")',
-}
-
-
-@pytest.mark.parametrize("rule", REPOSITORY_RULES)
-def test_bazel(area, rule):
-    project = area / f"bazel-{rule}"
-    project.mkdir()
-    shutil.copy(area / "user/app.cc", project)
-    (project / "WORKSPACE").write_text(
-        REPOSITORY_RULES[rule].format(path=area / "perfscope") + "\n"
-        'load("@perfscope//bazel:offline.bzl", "offline_rule_repositories")\n'
-        "offline_rule_repositories()\n"
-        'load("@perfscope//bazel:deps.bzl", "perfscope_deps")\n'
-        "perfscope_deps()\n")
-    (project / "BUILD").write_text(
-        'cc_binary(name = "app", srcs = ["app.cc"], deps = ["@perfscope//:perfscope"])\n')
-    sh(os.environ.get("BAZEL", "bazel"), "--batch", f"--output_base={project}/out", "build",
-       *os.environ.get("BAZEL_FLAGS", "").split(), f"--disk_cache={CACHE}/bazel",
-       "--spawn_strategy=local", "--cxxopt=-std=c++17", "//:app", cwd=project)
-    assert_profiles(project / "bazel-bin/app")

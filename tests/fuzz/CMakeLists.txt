@@ -12,8 +12,14 @@ add_link_options(-fsanitize=fuzzer,address,undefined)
 include(${root}/cmake/layers.cmake)
 file(GLOB strays CONFIGURE_DEPENDS ${root}/sdk/observe/wishes.cc ${root}/sdk/cli/record_*.cc)
 add_library(fuzzed STATIC ${strays})
-perfscope_add_layers(fuzzed base model kernel sinks config)
-target_link_libraries(fuzzed fmt ${CMAKE_DL_LIBS})
+perfscope_add_layers(fuzzed model kernel sinks config)
+
+# Nearly all of a run would go to the edit distance behind "did you mean".
+add_library(fuzzed_base STATIC)
+perfscope_add_layers(fuzzed_base base)
+target_compile_options(fuzzed_base PRIVATE -O2 -fno-sanitize-coverage=trace-cmp)
+
+target_link_libraries(fuzzed fuzzed_base fmt ${CMAKE_DL_LIBS})
 
 foreach(name settings events reader)
   add_executable(${name}_fuzzer ${name}_fuzzer.cc)

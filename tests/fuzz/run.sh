@@ -26,7 +26,7 @@ for name in settings events reader; do
   limit=(-max_total_time="${1:-}")
   if [[ -z ${1:-} ]]; then
     rm -rf $corpus
-    limit=(-seed=1 -runs=1000 -max_len=3000)
+    limit=(-seed=1 -runs=2000 -max_len=3000)
   fi
   mkdir -p $corpus
   if [[ $name == reader ]]; then

@@ -5,7 +5,7 @@ import os
 import pytest
 from harness import SANITIZER, run, strict_json
 
-# tests/integrations/newest_benchmark.sh names a build against another version.
+# ./dev conda names a build against another version.
 PROGRAM = os.environ.get("MEASURED_PROGRAM", "tests/integrations/measured")
 TOLERANCE = 8 if SANITIZER else 0.3
 

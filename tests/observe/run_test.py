@@ -16,8 +16,10 @@ PLAIN, LINKED, STATIC = (os.path.abspath("tests/observe/" + name)
 
 @pytest.fixture
 def run(tmp_path):
-    def run_command(*words, code=0):
+    def run_command(*words, code=0, keep=False):
         log = tmp_path / "log.jsonl"
+        if not keep:
+            log.unlink(missing_ok=True)
         process = subprocess.run([COMMAND, "run", "-o", log, *words], env=environment(),
                                  cwd=tmp_path, capture_output=True, timeout=120)
         result = Result(process, read_records(log))
@@ -87,7 +89,7 @@ def test_a_signal_reaches_the_command_and_no_file_is_left(tmp_path):
 
 def test_runs_add_up_in_the_output_and_each_report_is_its_own(run):
     run("--", "true")
-    result = run("--", "true")
+    result = run("--", "true", keep=True)
     assert len({record["run"] for record in result.records}) == 2
     assert result.stderr.count("perfscope  ") == 1 and "2 runs" not in result.stderr
 

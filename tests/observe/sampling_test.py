@@ -27,7 +27,8 @@ def test_a_three_to_one_split_falls_in_the_right_scopes(ordinary_user):
 def test_a_scope_that_is_still_open_has_its_samples_and_their_stacks():
     result = run(LINKED, "one_long_scope", sample_hz=1000)
     assert result.facts["so_far"] > 150
-    assert sampled_ms(result, "long") == pytest.approx(200, rel=0.25)
+    assert sampled_ms(result, "long") == pytest.approx(
+        result.counter("long", "task-clock") / 1e6, rel=0.2)
     hottest = max(samples(result, "long"), key=lambda sample: sample["count"])
     frames = [(frame.get("name"), frame["module"]) for frame in hottest["stack"]]
     assert frames[:2] == [("spin_heavy", "linked"), ("scenario_one_long_scope()", "linked")]
