@@ -2,6 +2,7 @@ load("//bazel:rules.bzl", "perfscope_pytest")
 
 COMMAND = [
     "command.py",
+    "viewers.py",
     "//sdk/cli:perfscope",
     "//tests/fixtures:perfscope-1.jsonl",
     "//tests/sinks:puppeteer",
@@ -33,3 +34,9 @@ COMMAND = [
         "viewers_test",
     ]
 ]
+
+perfscope_pytest(
+    name = "tutorial_test",
+    data = COMMAND + ["//samples:macro_db"],
+    tags = ["no-sanitizer"],
+)
