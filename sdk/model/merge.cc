@@ -32,11 +32,7 @@ struct Order {
 
 void add(std::uint64_t& into, std::uint64_t from) { into += from; }
 
-void add(Total& into, const Total& from) {
-  into.total += from.total;
-  into.enabled_ns += from.enabled_ns;
-  into.running_ns += from.running_ns;
-}
+void add(Total& into, const Total& from) { merge_total(into, from); }
 
 void add(Counter& into, const Counter& from) {
   if (from.total) into.total = into.total.value_or(0) + *from.total;
@@ -157,6 +153,12 @@ void sort_and_combine(std::vector<T>& elements) {
 }
 
 }  // namespace
+
+void merge_total(Total& into, const Total& from) {
+  into.total += from.total;
+  into.enabled_ns += from.enabled_ns;
+  into.running_ns += from.running_ns;
+}
 
 void merge_stats(Stats& into, const Stats& from) {
   WallTime& wall = into.wall_ns;

@@ -24,4 +24,6 @@ void merge_run(Snapshot& into, const Snapshot& other);
 // those that repeat.
 void normalize(Snapshot& snapshot);
 
+void merge_total(Total& into, const Total& from);
+
 }  // namespace perfscope::model

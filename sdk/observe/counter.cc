@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sdk/model/merge.h"
+
 namespace perfscope::observe {
 
 int FreeCounter::open(perf_event_attr attr, int tid, int cpu) {
@@ -23,13 +25,13 @@ FreeCounter::Progress FreeCounter::update() {
   };
   const Total news{advance(last_.total, words[0]), advance(last_.enabled_ns, words[1]),
                    advance(last_.running_ns, words[2])};
-  add(sum_, news);
+  model::merge_total(sum_, news);
   return news.enabled_ns > 0 ? Progress::kCounting : Progress::kStill;
 }
 
 void FreeCounter::add_to(Total& total, bool close) {
   if (sum_.running_ns == 0) return;
-  add(total, sum_);
+  model::merge_total(total, sum_);
   if (close) sum_ = {};
 }
 
@@ -45,12 +47,6 @@ Total scale(Total raw) {
 Status closed_by_host() {
   return Status::error("the program closed perfscope's descriptors, and some counts went with them",
                        "call configure() after closing descriptors");
-}
-
-void add(Total& into, const Total& from) {
-  into.total += from.total;
-  into.enabled_ns += from.enabled_ns;
-  into.running_ns += from.running_ns;
 }
 
 }  // namespace perfscope::observe

@@ -34,8 +34,6 @@ class FreeCounter {
 // What a count would have been, had it been on the PMU all the time.
 Total scale(Total raw);
 
-void add(Total& into, const Total& from);
-
 // Explains a gap that a kGone has left.
 Status closed_by_host();
 

@@ -10,6 +10,7 @@
 #include "sdk/base/text.h"
 #include "sdk/kernel/diagnosis.h"
 #include "sdk/kernel/perf_api.h"
+#include "sdk/model/merge.h"
 
 namespace perfscope::observe {
 namespace {
@@ -150,7 +151,8 @@ void SystemCounters::write(Snapshot& snapshot, bool close) {
         counted.proven = counted.proven || total.total != 0;
         if (total.running_ns == 0 || !counted.proven) continue;
       }
-      add(system.counters[counted.event.name], totals.counters[counted.event.name] = scale(total));
+      model::merge_total(system.counters[counted.event.name],
+                         totals.counters[counted.event.name] = scale(total));
     }
     if (close) cpu.busy_ns = 0;
     if (!totals.counters.empty()) system.cpus.push_back(std::move(totals));

@@ -27,12 +27,16 @@ std::uint32_t Interner::hash(std::string_view text) {
     state ^= state >> 29;
   };
   std::uint64_t word = 0;
-  for (; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
-    std::memcpy(&word, text.data(), sizeof word);
-    mix(word);
+  if (text.size() < sizeof word) {
+    for (const char c : text) word = word << 8 | static_cast<unsigned char>(c);
+  } else {
+    const char* last = text.data() + text.size() - sizeof word;  // It may overlap the one before.
+    for (const char* at = text.data(); at < last; at += sizeof word) {
+      std::memcpy(&word, at, sizeof word);
+      mix(word);
+    }
+    std::memcpy(&word, last, sizeof word);
   }
-  word = 0;
-  for (const char c : text) word = word << 8 | static_cast<unsigned char>(c);
   mix(word);
   return static_cast<std::uint32_t>(state * 0x9e3779b97f4a7c15 >> 32);
 }

@@ -170,8 +170,13 @@ void enter_site_slow(Token& token, Site& site, const char* name, void* const* fr
 
 void enter_named(Token& token, std::string_view name, void* const* frame, Node& parent) noexcept {
   Thread& thread = *this_thread;
-  enter_key(token, thread, &parent, key_of(thread, parent, name),
-            frame != nullptr ? frame : &kNoFrame);
+  if (frame == nullptr) frame = &kNoFrame;
+  const std::uint32_t key = find_name(name);
+  Node& node = *parent.children[key & parent.child_mask];
+  if (PERFSCOPE_UNLIKELY(node.key != key)) {
+    return enter_key(token, thread, &parent, key != 0 ? key : key_of(thread, parent, name), frame);
+  }
+  begin_call(token, thread, node, frame);
 }
 
 void enter_exact(Token& token, std::string_view name, Node& parent) noexcept {

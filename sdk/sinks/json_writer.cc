@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <iterator>
@@ -18,10 +19,10 @@ JsonWriter& JsonWriter::key(std::string_view name) {
 }
 
 JsonWriter& JsonWriter::bytes(std::string_view value) {
-  for (const char byte : value) {
-    if (byte == '\\' || static_cast<unsigned char>(byte) >= 0x80) return text(to_utf8(value));
-  }
-  return text(value);
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
+  if (!std::all_of(value.begin(), value.end(), is_plain)) return text(to_utf8(value));
+  literal("\"").json_.append(value).push_back('"');
+  return *this;
 }
 
 JsonWriter& JsonWriter::text(std::string_view value) {
