@@ -65,8 +65,10 @@ bool add(int tid, bool is_young, bool may_sample = true) {
   const bool samples = may_sample && layout->period_ns != 0;
   Tap* tap = Tap::open(*layout, {tid, ring_pages(*layout, all.count), samples, is_young}, failure);
   if (tap == nullptr) {
-    if (failure.error != ESRCH) all.failure = failure;
-    return failure.error == ESRCH;
+    // The layout's events are known to work, so ENODEV is a thread's exit with its group half open.
+    const bool has_exited = failure.error == ESRCH || (failure.error == ENODEV && tid != own_tid());
+    if (!has_exited) all.failure = failure;
+    return has_exited;
   }
   tap->next = all.taps;
   all.taps = tap;

@@ -59,6 +59,7 @@ def test_short_threads_are_sampled_only_if_their_creation_is_wrapped():
                       for program in (WRAPPED, LINKED))
     assert 100 < count(wrapped, leaf="spin_light") < 220  # 300 threads of half a period.
     assert count(plain, leaf="spin_light") < 20 and unsampled_ms(plain) > 130
+    assert "went without" not in plain.records[0]["sampling"].get("reason", "")
     assert wrapped.facts["more_rings"] <= 6 * TSAN_THREADS
     assert wrapped.facts["more_descriptors"] <= 1 + TSAN_THREADS
 
