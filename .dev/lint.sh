@@ -11,6 +11,8 @@ tidy_one() {
   [[ $1 == *.c ]] && flags=(-std=c11)
   [[ $1 == *_cxx20.cc ]] && flags=(-std=c++20)
   flags+=(-I. -Iinclude)
+  # This skips the system's templates that nothing instantiates, a quarter of the time.
+  [[ ${flags[0]} == -std=c++17 ]] && flags+=(-fdelayed-template-parsing)
   stamp=$({ clang-tidy --version && cat .clang-tidy && clang -E -C "${flags[@]}" "$1"; } | sha256sum)
   stamp=$DEV_CACHE/tidy/${stamp%% *}
   [[ -e $stamp ]] && return 0

@@ -1,7 +1,7 @@
 """Projects outside the checkout use perfscope through CMake, pkg-config and the .deb, and run.
 
-These run build tools, so ./dev consumers runs them, not Bazel. Every CMake build has the same paths
-and flags from ccache's point of view, so the library is compiled once, and unoptimised.
+These run build tools, so ./dev consumers runs them, not Bazel. Every CMake build has perfscope at
+the same paths and with the same flags, so that ccache compiles it only once, and unoptimised.
 """
 
 import os
@@ -13,23 +13,25 @@ from harness import run
 from outside import CACHE, ROOT, assert_profiles, sh
 
 JOBS = str(os.cpu_count())
-FETCHED = "_deps/perfscope-src"  # Where FetchContent puts the source, in a build folder.
+# Where FetchContent has the source and its build, for a project that is built in "build".
+SOURCE = "build/_deps/perfscope-src"
+BINARY = "build/_deps/perfscope-build"
 
 
 def cmake(source, build, *options):
     sh("cmake", "-S", source, "-B", build, "-G", "Ninja", "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache",
        "-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_CXX_FLAGS_RELEASE=-O0", *options)
     sh("cmake", "--build", build, "--parallel", JOBS, CCACHE_DIR=str(CACHE / "ccache"),
-       CCACHE_BASEDIR=str(build.parent), CCACHE_NOHASHDIR="1")
+       CCACHE_NOHASHDIR="1", CCACHE_MAXSIZE="200M")
 
 
 @pytest.fixture(scope="module", params=["static", "shared"])
 def prefix(request, area):
     shared = request.param == "shared"
     if not (area / "build").exists():
-        shutil.copytree(area / "perfscope", area / "build" / FETCHED)
-    cmake(area / "build" / FETCHED, area / "build", f"-DBUILD_SHARED_LIBS={shared}")
-    sh("cmake", "--install", area / "build", "--prefix", area / "unmoved")
+        shutil.copytree(area / "perfscope", area / SOURCE)
+    cmake(area / SOURCE, area / BINARY, f"-DBUILD_SHARED_LIBS={shared}")
+    sh("cmake", "--install", area / BINARY, "--prefix", area / "unmoved")
     return (area / "unmoved").rename(area / request.param)
 
 
@@ -76,8 +78,8 @@ def test_the_shared_library_has_a_soname_and_exports_only_its_api(prefix):
 
 @pytest.mark.parametrize("prefix", ["shared"], indirect=True)
 def test_the_deb(area, prefix):
-    sh("cpack", cwd=area / "build")
-    package, = (area / "build").glob("perfscope_0.1.0_*.deb")
+    sh("cpack", cwd=area / BINARY)
+    package, = (area / BINARY).glob("perfscope_0.1.0_*.deb")
     assert "libstdc++6" in sh("dpkg-deb", "--field", package, "Depends")
     sh("dpkg-deb", "-x", package, area / "deb")
     usr = area / "deb/usr"
@@ -87,10 +89,20 @@ def test_the_deb(area, prefix):
     assert "0.1.0" in sh(usr / "bin/perfscope", "--version")
 
 
+@pytest.fixture
+def build(area, tmp_path):
+    """The usual build folder, empty for the time of one test."""
+    folder = area / "build"
+    kept = folder.rename(tmp_path / "kept") if folder.exists() else None
+    yield folder
+    shutil.rmtree(folder)
+    if kept:
+        kept.rename(folder)
+
+
 @pytest.mark.parametrize("how", ["subdirectory", "fetch"])
-def test_as_part_of_a_cmake_project(area, how):
-    build = area / how / "build"
-    source = build / FETCHED
+def test_as_part_of_a_cmake_project(area, build, how):
+    source = area / SOURCE
     if how == "subdirectory":
         shutil.copytree(area / "perfscope", source)
     cmake(area / "user", build, f"-DHOW={how}",

@@ -13,7 +13,7 @@ elseif(HOW STREQUAL fetch)
   FetchContent_Declare(perfscope GIT_REPOSITORY file://${FROM} GIT_TAG main)
   FetchContent_MakeAvailable(perfscope)
 else()
-  add_subdirectory(${FROM} perfscope)
+  add_subdirectory(${FROM} _deps/perfscope-build)
 endif()
 
 add_executable(app app.cc)
