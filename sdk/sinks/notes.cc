@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "sdk/model/dropped.h"
-#include "sdk/model/tree.h"
 #include "sdk/sinks/escape.h"
 #include "sdk/sinks/units.h"
 
@@ -76,9 +75,9 @@ void add_sampling(std::vector<Note>& notes, const Snapshot& snapshot) {
   notes.push_back({"sampling", text});
 }
 
-void add_overhead(std::vector<Note>& notes, const Snapshot& snapshot) {
+void add_overhead(std::vector<Note>& notes, const Snapshot& snapshot, const model::Tree& tree) {
   double in_scopes = 0;
-  for (const model::TreeNode& node : model::make_tree(snapshot)) {
+  for (const model::TreeNode& node : tree) {
     if (node.depth == 0) in_scopes += real(node.weight_ns);
   }
   const double overhead = real(snapshot.overhead_ns);
@@ -91,12 +90,12 @@ void add_overhead(std::vector<Note>& notes, const Snapshot& snapshot) {
 
 }  // namespace
 
-std::vector<Note> notes_on(const Snapshot& snapshot) {
+std::vector<Note> notes_on(const Snapshot& snapshot, const model::Tree& tree) {
   std::vector<Note> notes;
   add_events(notes, snapshot);
   add_dropped(notes, snapshot);
   add_sampling(notes, snapshot);
-  add_overhead(notes, snapshot);
+  add_overhead(notes, snapshot, tree);
   return notes;
 }
 

@@ -21,7 +21,7 @@ std::string text_report(const Snapshot& snapshot, const TextOptions& options) {
   for (const Table& table : side_tables(snapshot)) page.table(table);
 
   page.gap();
-  for (const Note& note : notes_on(snapshot)) {
+  for (const Note& note : notes_on(snapshot, tree)) {
     page.note({note.topic + ": ", note.warning ? Style::kWarning : Style::kDim}, note.text,
               note.warning ? Style::kPlain : Style::kDim);
   }
