@@ -108,8 +108,6 @@ const Total* find_total(const ByName<Total>& totals, std::string_view event) {
   return found == totals.end() ? nullptr : &found->second;
 }
 
-bool is_scaled(const Total& total) { return total.running_ns < total.enabled_ns; }
-
 }  // namespace
 
 Unit unit_of(std::string_view event) {

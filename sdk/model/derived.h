@@ -60,6 +60,12 @@ inline bool is_partial(const Stats& stats, const Counter& counter) {
   return counter.eligible < stats.calls;
 }
 
+// Whether a total was on the PMU for only part of its time, and for what share of it.
+inline bool is_scaled(const Total& total) { return total.running_ns < total.enabled_ns; }
+inline double coverage_of(const Total& total) {
+  return is_scaled(total) ? real(total.running_ns) / real(total.enabled_ns) : 1;
+}
+
 // An event's mean for a call that had it open.
 std::optional<Figure> per_call(const Stats& stats, std::string_view event);
 

@@ -118,10 +118,8 @@ void add_interval_line(std::vector<std::string>& lines, const Snapshot& interval
   const auto add_totals = [&](const std::string& prefix, const ByName<Total>& totals) {
     for (const auto& [event, total] : totals) {
       line.add(prefix + event, total.total);
-      if (total.running_ns >= total.enabled_ns) continue;
-      line.add(prefix + event + ".coverage",
-               fmt::format("{:.6g}", static_cast<double>(total.running_ns) /
-                                         static_cast<double>(total.enabled_ns)));
+      if (!model::is_scaled(total)) continue;
+      line.add(prefix + event + ".coverage", fmt::format("{:.6g}", model::coverage_of(total)));
     }
   };
   if (interval.process) add_totals("process.", interval.process->counters);

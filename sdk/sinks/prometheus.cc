@@ -227,10 +227,8 @@ void write_totals(Exposition& out, const std::string& whose, const ByName<Total>
   }
   out.metric(whose + "_coverage_ratio", "gauge", "The measured share of a scaled count.");
   for (const auto& [event, total] : totals) {
-    if (total.running_ns >= total.enabled_ns) continue;
-    out.sample(label("event", printable(event)),
-               fmt::format("{}", static_cast<double>(total.running_ns) /
-                                     static_cast<double>(total.enabled_ns)));
+    if (!model::is_scaled(total)) continue;
+    out.sample(label("event", printable(event)), fmt::format("{}", model::coverage_of(total)));
   }
 }
 

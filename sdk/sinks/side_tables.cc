@@ -75,8 +75,7 @@ Cell total_cell(const ByName<Total>& totals, const std::string& event) {
   const auto found = totals.find(event);
   if (found == totals.end()) return absent_cell();
   const Total& total = found->second;
-  return figure_cell({real(total.total), total.running_ns < total.enabled_ns},
-                     model::unit_of(event));
+  return figure_cell({real(total.total), model::is_scaled(total)}, model::unit_of(event));
 }
 
 Table open_scopes(const Snapshot& snapshot) {
