@@ -36,7 +36,6 @@ has_equivalent() {
     nodejs) has_command node ;;
     python3-*) /usr/bin/python3 -c "import ${1#python3-}" 2>/dev/null ;;
     qemu-system-arm) has_command qemu-system-aarch64 ;;
-    rapidjson-dev) has_header rapidjson/rapidjson.h ;;
     util-linux) has_command unshare ;;
     xz-utils) has_command xz ;;
     zlib1g-dev) has_header zlib.h ;;

@@ -13,7 +13,7 @@ packages_for() {
       echo cmake ninja-build libfmt-dev googletest cpio qemu-system-arm g++-aarch64-linux-gnu \
         debian-installer-netboot-arm64
       ;;
-    command) echo libcli11-dev rapidjson-dev zlib1g-dev ;;
+    command) echo libcli11-dev zlib1g-dev ;;
     export) echo libspdlog-dev libcpp-httplib-dev golang-go locales python3-pyte ;;
     browser) echo chromium chromium-sandbox chromium-driver python3-selenium ;;
     node) echo nodejs npm ;;

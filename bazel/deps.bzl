@@ -34,7 +34,6 @@ def perfscope_dev_deps():
         "cli11": {"cli11": []},
         "cpp-httplib": {"httplib": ["-lcpp-httplib", "-pthread"]},
         "googletest": {"gtest_main": ["-lgtest_main", "-lgmock", "-lgtest", "-pthread"]},
-        "rapidjson": {"rapidjson": []},
         "spdlog": {"spdlog": ["-lspdlog", "-lfmt", "-pthread"]},
         "zlib": {"zlib": ["-lz"]},
     })

@@ -2,10 +2,9 @@
 
 find_package(ZLIB)
 find_path(PERFSCOPE_CLI11_INCLUDE_DIR CLI/CLI.hpp)
-find_path(PERFSCOPE_RAPIDJSON_INCLUDE_DIR rapidjson/reader.h)
-if(NOT (ZLIB_FOUND AND PERFSCOPE_CLI11_INCLUDE_DIR AND PERFSCOPE_RAPIDJSON_INCLUDE_DIR))
-  message(FATAL_ERROR "the perfscope command needs zlib, CLI11 and RapidJSON: install zlib1g-dev, \
-libcli11-dev and rapidjson-dev, or build only the library with -DPERFSCOPE_BUILD_COMMAND=OFF")
+if(NOT (ZLIB_FOUND AND PERFSCOPE_CLI11_INCLUDE_DIR))
+  message(FATAL_ERROR "the perfscope command needs zlib and CLI11: install zlib1g-dev and \
+libcli11-dev, or build only the library with -DPERFSCOPE_BUILD_COMMAND=OFF")
 endif()
 
 # The command uses the library's insides, so it links them statically, whatever the library is.
@@ -22,8 +21,7 @@ set_source_files_properties(sdk/cli/main.cc PROPERTIES
 file(GLOB page_parts CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/sdk/cli/formats/html/*)
 set_source_files_properties(sdk/cli/formats/html.cc PROPERTIES
   OBJECT_DEPENDS "${page_parts}" SKIP_UNITY_BUILD_INCLUSION ON)
-target_include_directories(perfscope_command SYSTEM PRIVATE
-  ${PERFSCOPE_CLI11_INCLUDE_DIR} ${PERFSCOPE_RAPIDJSON_INCLUDE_DIR})
+target_include_directories(perfscope_command SYSTEM PRIVATE ${PERFSCOPE_CLI11_INCLUDE_DIR})
 target_link_libraries(perfscope_command PRIVATE perfscope_insides ZLIB::ZLIB -pthread ${CMAKE_DL_LIBS})
 set_target_properties(perfscope_command PROPERTIES OUTPUT_NAME perfscope RUNTIME_OUTPUT_DIRECTORY bin)
 if(PERFSCOPE_INSTALL)

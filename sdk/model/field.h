@@ -1,6 +1,7 @@
 // What a row of the table in fields.h can say about one field of a record.
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <string_view>
 #include <tuple>
@@ -98,15 +99,29 @@ inline constexpr bool kIsDerived<Derived<Compute>> = true;
 template <typename Owner>
 inline constexpr std::tuple<> kFields{};
 
+template <typename Owner>
+inline constexpr std::size_t kEntryCount =
+    std::tuple_size_v<std::decay_t<decltype(kFields<Owner>)>>;
+
 // Calls `visit` with each entry, in the order of writing.
 template <typename Owner, typename Visit>
 void for_each_entry(Visit visit) {
-  static_assert(std::tuple_size_v<std::decay_t<decltype(kFields<Owner>)>> != 0,
-                "this struct has no table in fields.h");
+  static_assert(kEntryCount<Owner> != 0, "this struct has no table in fields.h");
   std::apply([&](const auto&... entries) { (visit(entries), ...); }, kFields<Owner>);
 }
 
-// The same without the Deriveds.
+// Calls `visit(entry, index)` for the entry with this key, if there is one. Each key is a constant
+// here, so it is compared without a call.
+template <typename Owner, std::size_t kIndex = 0, typename Visit>
+constexpr void find_entry([[maybe_unused]] std::string_view key, [[maybe_unused]] Visit visit) {
+  if constexpr (kIndex < kEntryCount<Owner>) {
+    constexpr std::string_view kKey = std::get<kIndex>(kFields<Owner>).key;
+    if (key == kKey) return visit(std::get<kIndex>(kFields<Owner>), kIndex);
+    find_entry<Owner, kIndex + 1>(key, visit);
+  }
+}
+
+// As for_each_entry(), but without the Deriveds.
 template <typename Owner, typename Visit>
 void for_each_field(Visit visit) {
   for_each_entry<Owner>([&](const auto& entry) {

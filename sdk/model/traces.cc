@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <set>
+#include <type_traits>
 #include <utility>
+
+#include "sdk/model/fields.h"
 
 namespace perfscope::model {
 
@@ -32,6 +35,39 @@ void keep_slowest_traces(std::vector<Trace>& traces, std::size_t most) {
     kept.push_back(std::move(traces[i]));
   }
   traces = std::move(kept);
+}
+
+void SlowestTraces::add(Trace trace) {
+  const auto bar = bars_.find(trace.path);
+  if (bar != bars_.end() && trace.wall_ns <= bar->second) return;
+  traces_.push_back(std::move(trace));
+  if (traces_.size() > most_ + most_ / 4) trim();
+}
+
+std::vector<Trace> SlowestTraces::take() && {
+  keep_slowest_traces(traces_, most_);
+  return std::move(traces_);
+}
+
+// A trace must beat either its path's slowest, or the fastest that is no path's slowest.
+void SlowestTraces::trim() {
+  keep_slowest_traces(traces_, most_);
+  bars_.clear();
+  std::uint64_t fastest_other_ns = UINT64_MAX;
+  for (const Trace& trace : traces_) {
+    if (!bars_.try_emplace(trace.path, trace.wall_ns).second) fastest_other_ns = trace.wall_ns;
+  }
+  for (auto& [path, ns] : bars_) ns = std::min(ns, fastest_other_ns);
+}
+
+Snapshot without_traces(const Snapshot& snapshot) {
+  Snapshot copy;
+  for_each_field<Snapshot>([&](const auto& field) {
+    if constexpr (!std::is_same_v<decltype(field.member), decltype(&Snapshot::traces)>) {
+      copy.*field.member = snapshot.*field.member;
+    }
+  });
+  return copy;
 }
 
 bool is_inside_other_calls(const Trace& trace, const Snapshot& interval) {

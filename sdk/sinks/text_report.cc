@@ -3,6 +3,7 @@
 #include <perfscope/sinks.h>
 
 #include "sdk/model/net.h"
+#include "sdk/model/traces.h"
 #include "sdk/sinks/notes.h"
 #include "sdk/sinks/trace_cause.h"
 #include "sdk/sinks/trace_text.h"
@@ -23,7 +24,7 @@ void add_worst_trace(text::Page& page, const Snapshot& recorded) {
 }  // namespace
 
 std::string text_report(const Snapshot& recorded, const TextOptions& options) {
-  const Snapshot snapshot = model::net_of(recorded);
+  const Snapshot snapshot = model::net_of(model::without_traces(recorded));
   text::Page page(options.colour, options.width);
   page.note({"perfscope  ", text::Style::kBold}, describe(snapshot, options.source));
 

@@ -1,7 +1,8 @@
-// Reading UTF-8, a character at a time.
+// Reading and writing UTF-8, a character at a time.
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <string_view>
 
 namespace perfscope::text {
@@ -27,6 +28,13 @@ inline Character decode(std::string_view text) {
   constexpr char32_t kSmallest[] = {0, 0, 0x80, 0x800, 0x10000};
   if (code < kSmallest[size] || code > 0x10FFFF || (code >= 0xD800 && code <= 0xDFFF)) return {};
   return {code, size, true};
+}
+
+inline void encode(char32_t code, std::string& text) {
+  constexpr char32_t kLeads[] = {0, 0xC0, 0xE0, 0xF0};
+  unsigned rest = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  text += static_cast<char>(kLeads[rest] | code >> 6 * rest);
+  while (rest-- > 0) text += static_cast<char>(0x80 | (code >> 6 * rest & 0x3F));
 }
 
 struct Range {

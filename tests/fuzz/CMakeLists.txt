@@ -11,7 +11,7 @@ add_compile_definitions(FMT_HEADER_ONLY)
 add_link_options(-fsanitize=fuzzer,address,undefined)
 
 include(${root}/cmake/layers.cmake)
-set(reader known_json.cc record_parser.cc record_reader.cc record_schema.cc shape.cc)
+set(reader json_reader.cc record_parser.cc record_reader.cc record_schema.cc shape.cc survey.cc)
 list(TRANSFORM reader PREPEND ${root}/sdk/cli/input/)
 add_library(fuzzed STATIC ${reader})
 set_source_files_properties(${reader} PROPERTIES UNITY_GROUP reader)

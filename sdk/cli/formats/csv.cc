@@ -6,6 +6,7 @@
 
 #include "sdk/cli/formats/formats.h"
 #include "sdk/model/net.h"
+#include "sdk/model/traces.h"
 #include "sdk/sinks/functions.h"
 #include "sdk/text/escape.h"
 
@@ -94,7 +95,7 @@ std::string write_rows(std::string_view fixed_titles, const std::vector<Row>& ro
 }  // namespace
 
 std::string csv_report(const Snapshot& snapshot, const model::SortKey& order, bool threads) {
-  const Snapshot net = model::net_of(snapshot);  // For the order alone.
+  const Snapshot net = model::net_of(model::without_traces(snapshot));  // For the order alone.
   std::vector<Row> rows;
   for (model::TreeNode node : model::make_tree(net, order)) {
     if (node.row->path.empty()) continue;

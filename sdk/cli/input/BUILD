@@ -14,7 +14,6 @@ perfscope_layer(
         "//sdk/model",
         "//sdk/text",
         "@fmt",
-        "@rapidjson",
         "@zlib",
     ],
 )

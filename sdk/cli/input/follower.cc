@@ -11,6 +11,7 @@
 #include <cstring>
 #include <utility>
 
+#include "sdk/cli/input/survey.h"
 #include "sdk/cli/shell/failure.h"
 #include "sdk/text/escape.h"
 

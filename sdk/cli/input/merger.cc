@@ -38,6 +38,7 @@ void Merger::add(Snapshot record) {
   hosts_.insert(record.host);
   std::vector<ScopeRow> open = take_open_calls(record);
   if (record.seq >= run.latest) run = {record.seq, record.final, std::move(open)};
+  for (Trace& trace : std::exchange(record.traces, {})) traces_.add(std::move(trace));
   sum_.add(std::move(record));
 }
 
@@ -51,6 +52,7 @@ std::string Merger::describe() const {
 
 Snapshot Merger::finish() && {
   Snapshot sum = sum_.take();
+  sum.traces = std::move(traces_).take();
   sum.final = true;
   for (auto& [key, run] : runs_) {
     sum.final = sum.final && run.final;

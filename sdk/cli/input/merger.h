@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "sdk/model/running_sum.h"
+#include "sdk/model/traces.h"
 
 namespace perfscope::cli {
 
@@ -31,7 +32,8 @@ class Merger {
     std::vector<ScopeRow> open;  // With nothing else in them.
   };
 
-  model::RunningSum sum_{model::RunningSum::Of::kRuns};
+  model::RunningSum sum_{model::RunningSum::Of::kRuns};  // Without the traces.
+  model::SlowestTraces traces_{model::kMostTraces};
   std::map<std::string, Run> runs_;
   std::set<std::string> hosts_;
   std::uint64_t records_ = 0;

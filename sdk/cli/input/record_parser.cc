@@ -1,33 +1,57 @@
 #include "sdk/cli/input/record_parser.h"
 
-#include "sdk/cli/input/known_json.h"
+#include <optional>
+#include <utility>
+
 #include "sdk/cli/input/record_schema.h"
+#include "sdk/cli/input/survey.h"
 #include "sdk/model/fields.h"
+#include "sdk/model/merge.h"
 #include "sdk/text/escape.h"
 #include "sdk/text/width.h"
 
 namespace perfscope::cli {
+namespace {
+
+bool starts_as_the_sink_writes(std::string_view text) {
+  static const std::string start = R"({"format":")" + std::string(model::kFormat) + '"';
+  return text.substr(0, start.size()) == start;
+}
+
+// Stops at the first field that cannot be right, so then its size is not the object's.
+Parsed parse_as_ours(std::string_view text, Snapshot& record) {
+  JsonReader json(text);
+  record = {};
+  std::optional<std::string> problem = read_record(json, record);
+  if (json.fault()) return {Outcome::kNotJson, json.position()};
+  if (problem) return {Outcome::kInvalidRecord, json.position(), std::move(*problem)};
+  model::normalize(record);
+  return {Outcome::kRecord, json.position()};
+}
+
+}  // namespace
 
 Parsed parse_record(std::string_view text, Snapshot& record) {
-  rapidjson::Document document;
-  Parsed parsed = parse_known_json(text, document);
-  if (parsed.outcome != Outcome::kOtherJson || !document.IsObject()) return parsed;
-
-  const Fields fields(document);
-  const Json* format = fields.find("format");
-  if (format == nullptr || !format->IsString() || view(*format).rfind("perfscope/", 0) != 0) {
-    return parsed;
+  // A whole record, as the sink wrote it, is gone through only once.
+  if (starts_as_the_sink_writes(text)) {
+    if (Parsed parsed = parse_as_ours(text, record); parsed.outcome == Outcome::kRecord) {
+      return parsed;
+    }
   }
-  if (view(*format) != model::kFormat) {
-    return {Outcome::kLaterFormat, parsed.size, text::shorten(text::printable(view(*format)), 40)};
+  Survey survey = survey_json(text);
+  if (survey.fault) {
+    const Outcome outcome = survey.fault->is_too_deep ? Outcome::kTooDeep : Outcome::kNotJson;
+    return {outcome, survey.size, "", "", !survey.cuts.empty()};
   }
-  try {
-    record = {};
-    read_record(document, record);
-    return {Outcome::kRecord, parsed.size};
-  } catch (const Invalid& invalid) {
-    return {Outcome::kInvalidRecord, parsed.size, invalid.where.substr(1) + " " + invalid.fault};
+  if (survey.format.rfind(kRecordMark.substr(1), 0) != 0) {
+    return {Outcome::kOtherJson, survey.size, "", std::move(survey.wrapper)};
   }
+  if (survey.format != model::kFormat) {
+    return {Outcome::kLaterFormat, survey.size, text::shorten(text::printable(survey.format), 40)};
+  }
+  Parsed parsed = parse_as_ours(text, record);
+  parsed.size = survey.size;
+  return parsed;
 }
 
 }  // namespace perfscope::cli

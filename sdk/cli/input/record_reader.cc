@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "sdk/cli/input/survey.h"
 #include "sdk/cli/shell/failure.h"
 
 namespace perfscope::cli {
@@ -78,7 +79,7 @@ bool RecordReader::next(Snapshot& record) {
                       "use the perfscope command of the release that wrote it");
       case Outcome::kTooDeep:
         throw Failure(fmt::format("{}: JSON is nested more than {} deep, as no record is",
-                                  place(line_), kDeepestNesting),
+                                  place(line_), JsonReader::kDeepestNesting),
                       "remove that line");
     }
   }
@@ -121,7 +122,7 @@ Parsed RecordReader::parse_here(Snapshot& record) {
     const bool wants_more =
         parsed.outcome == Outcome::kNotJson && parsed.size + kLongestToken >= rest().size();
     if (!wants_more || at_end_) return parsed;
-    if (rest().size() >= chunk_ && !parsed.cuts.empty()) drop_unknown_text();
+    if (rest().size() >= chunk_ && parsed.has_cuts) drop_unknown_text();
     read_more();
   }
 }
@@ -135,8 +136,7 @@ void RecordReader::drop_unknown_text() {
   }
   char& end = buffer_[buffer_.size() - kTail];
   const char kept = std::exchange(end, '\0');
-  Snapshot unused;
-  const std::vector<Cut> cuts = parse_record(text.substr(0, text.size() - kTail), unused).cuts;
+  const std::vector<Cut> cuts = survey_json(text.substr(0, text.size() - kTail)).cuts;
   end = kept;
 
   std::string shorter;

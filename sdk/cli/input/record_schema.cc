@@ -1,10 +1,11 @@
 #include "sdk/cli/input/record_schema.h"
 
+#include <cstdint>
 #include <utility>
 
+#include "sdk/cli/input/json_values.h"
 #include "sdk/model/fields.h"
 #include "sdk/model/histogram.h"
-#include "sdk/model/merge.h"
 
 namespace perfscope::cli {
 namespace {
@@ -25,38 +26,58 @@ void tidy(std::vector<Bucket>& histogram) {
   }
 }
 
+// What an object had of a struct's entries. A null counts as nothing.
+template <typename Owner>
+struct Found {
+  static constexpr std::uint64_t bit_of(std::string_view key) {
+    std::uint64_t bit = 0;
+    model::find_entry<Owner>(
+        key, [&](const auto& /*entry*/, std::size_t index) { bit = std::uint64_t{1} << index; });
+    return bit;
+  }
+
+  std::uint64_t keys = 0;  // A bit for each entry.
+  std::uint64_t values = 0;
+  std::uint64_t counted_ns = 0;  // The one derived value that says more than the fields.
+};
+
+[[noreturn]] void refuse_missing(std::string_view key) {
+  throw Invalid{"." + std::string(key), "is missing"};
+}
+
 // After a struct's fields are read, complete() checks them and fills in what was left out.
 
 template <typename T>
-void complete(const Fields& /*fields*/, T& /*part*/) {}
+void complete(const Found<T>& /*found*/, T& /*part*/) {}
 
 template <typename T>
-void complete_pmu_time(const Fields& fields, T& count) {
-  if (fields.find("enabled_ns") != nullptr) {
-    fields.required("running_ns", count.running_ns);
-  } else {
-    fields.optional("counted_ns", count.enabled_ns);
-    count.running_ns = count.enabled_ns;
+void complete_pmu_time(const Found<T>& found, T& count) {
+  constexpr std::uint64_t kEnabled = Found<T>::bit_of("enabled_ns");
+  constexpr std::uint64_t kRunning = Found<T>::bit_of("running_ns");
+  if ((found.values & kEnabled) == 0) {
+    count.running_ns = count.enabled_ns = found.counted_ns;
+  } else if ((found.values & kRunning) == 0) {
+    refuse_missing("running_ns");
   }
 }
-void complete(const Fields& fields, Counter& counter) { complete_pmu_time(fields, counter); }
-void complete(const Fields& fields, Total& total) { complete_pmu_time(fields, total); }
+void complete(const Found<Counter>& found, Counter& counter) { complete_pmu_time(found, counter); }
+void complete(const Found<Total>& found, Total& total) { complete_pmu_time(found, total); }
 
-void complete(const Fields& fields, WallTime& wall) {
+void complete(const Found<WallTime>& found, WallTime& wall) {
+  constexpr std::uint64_t kMin = Found<WallTime>::bit_of("min");
+  constexpr std::uint64_t kMax = Found<WallTime>::bit_of("max");
   tidy(wall.histogram);
   if (wall.histogram.empty()) return;
-  if (fields.find("min") == nullptr) wall.min = wall.histogram.front().lower_ns;
-  if (fields.find("max") == nullptr) {
-    wall.max = model::bucket_ceiling(wall.histogram.back().lower_ns);
-  }
+  if ((found.values & kMin) == 0) wall.min = wall.histogram.front().lower_ns;
+  if ((found.values & kMax) == 0) wall.max = model::bucket_ceiling(wall.histogram.back().lower_ns);
 }
 
-void complete(const Fields& /*fields*/, ScopeRow& row) {
+void complete(const Found<ScopeRow>& /*found*/, ScopeRow& row) {
   expect(!row.path.empty() && row.path.size() <= kLongestPath,
          "has an empty or absurdly long path");
 }
 
-void complete(const Fields& /*fields*/, Sample& sample) {
+void complete(const Found<Sample>& /*found*/, Sample& sample) {
   expect(sample.path.size() <= kLongestPath && sample.stack.size() <= kLongestPath,
          "has an absurdly long path or stack");
 }
@@ -67,59 +88,111 @@ void check_traced_call(const Call& call, std::uint64_t start_ns) {
          "has an empty or absurdly long path");
   expect(start_ns <= INT64_MAX && call.wall_ns <= INT64_MAX, "has an impossible time");
 }
-void complete(const Fields& /*fields*/, TraceCall& call) { check_traced_call(call, call.start_ns); }
-void complete(const Fields& /*fields*/, Trace& trace) {
+void complete(const Found<TraceCall>& /*found*/, TraceCall& call) {
+  check_traced_call(call, call.start_ns);
+}
+void complete(const Found<Trace>& /*found*/, Trace& trace) {
   check_traced_call(trace, trace.start_unix_ns);
 }
 
-template <typename Field, typename Owner>
-void get_field(const Fields& fields, const Field& field, Owner& owner) {
-  const auto read = [&](auto& value) {
-    if (field.presence == model::Presence::kRequired) return fields.required(field.key, value);
-    fields.optional(field.key, value);
-  };
-  if constexpr (Field::kSpelling == model::Spelling::kStatus) {
+template <typename Entry, typename Owner>
+void get_entry(JsonReader& json, const Entry& entry, Owner& owner, Found<Owner>& found) {
+  if constexpr (model::kIsDerived<Entry>) {
+    if (entry.key != "counted_ns") return json.skip_value();
+    get(json, found.counted_ns);
+  } else if constexpr (Entry::kSpelling == model::Spelling::kStatus) {
     std::string status;
-    read(status);
-    owner.*field.member = status == "ok";
-  } else if constexpr (Field::kSpelling == model::Spelling::kTotals) {
+    get(json, status);
+    owner.*entry.member = status == "ok";
+  } else if constexpr (Entry::kSpelling == model::Spelling::kTotals) {
     ByName<Total> totals;
-    read(totals);
-    for (const auto& [name, total] : totals) (owner.*field.member)[name] = total.total;
+    get(json, totals);
+    for (const auto& [name, total] : totals) (owner.*entry.member)[name] = total.total;
   } else {
-    read(owner.*field.member);
+    get(json, owner.*entry.member);
   }
+}
+
+// False if the value is left unread: its key is unknown or has come before, or it is null.
+template <typename Owner>
+bool get_member(JsonReader& json, std::string_view key, Owner& owner, Found<Owner>& found) {
+  bool is_read = false;
+  model::find_entry<Owner>(key, [&](const auto& entry, std::size_t index) {
+    const std::uint64_t bit = std::uint64_t{1} << index;
+    if ((std::exchange(found.keys, found.keys | bit) & bit) != 0) return;
+    if (json.peek() == JsonReader::Kind::kNull) return;
+    found.values |= bit;
+    is_read = true;
+    try {
+      get_entry(json, entry, owner, found);
+    } catch (Invalid& invalid) {
+      add_name(invalid, entry.key);
+      throw;
+    }
+  });
+  return is_read;
+}
+
+template <typename Owner>
+void check_required(const Found<Owner>& found) {
+  std::uint64_t bit = 1;
+  model::for_each_entry<Owner>([&](const auto& entry) {
+    if constexpr (!model::kIsDerived<std::decay_t<decltype(entry)>>) {
+      const bool is_required = entry.presence == model::Presence::kRequired;
+      if (is_required && (found.values & bit) == 0) refuse_missing(entry.key);
+    }
+    bit <<= 1;
+  });
+}
+
+template <typename T>
+void get_struct(JsonReader& json, T& value) {
+  static_assert(model::kEntryCount<T> <= 64, "Found has too few bits");
+  expect(json.peek() == JsonReader::Kind::kObject, "is not an object");
+  Found<T> found;
+  json.read_object([&](std::string_view key) {
+    if (!get_member(json, key, value, found)) json.skip_value();
+  });
+  check_required(found);
+  complete(found, value);
 }
 
 }  // namespace
 
 template <>
-void get(const Json& json, Bucket& bucket) {
-  expect(json.IsArray() && json.Size() >= 2, "is not a pair");
-  get(json[0], bucket.lower_ns);
-  get(json[1], bucket.count);
+void get(JsonReader& json, Bucket& bucket) {
+  expect(json.peek() == JsonReader::Kind::kArray, "is not a pair");
+  std::size_t size = 0;
+  json.read_array([&] {
+    if (++size > 2) return json.skip_value();
+    get(json, size == 1 ? bucket.lower_ns : bucket.count);
+  });
+  expect(size >= 2, "is not a pair");
 }
 
 template <>
-void get(const Json& json, ScopeKind& kind) {
-  expect(json.IsString(), "is not a string");
+void get(JsonReader& json, ScopeKind& kind) {
+  expect(json.peek() == JsonReader::Kind::kString, "is not a string");
+  const std::string_view name = json.read_string();
   for (const ScopeKind known : {ScopeKind::kScope, ScopeKind::kProbe, ScopeKind::kOverflow}) {
     kind = known;
-    if (view(json) == text::kind_name(known)) return;
+    if (name == text::kind_name(known)) return;
   }
-  expect(false, "is none of scope, probe and overflow");
+  refuse_value("is none of scope, probe and overflow");
 }
 
 template <typename T>
-void get(const Json& json, T& value) {
-  const Fields fields(json);
-  model::for_each_field<T>([&](const auto& field) { get_field(fields, field, value); });
-  complete(fields, value);
+void get(JsonReader& json, T& value) {
+  get_struct(json, value);
 }
 
-void read_record(const Json& json, Snapshot& record) {
-  get(json, record);
-  model::normalize(record);
+std::optional<std::string> read_record(JsonReader& json, Snapshot& record) {
+  try {
+    get(json, record);
+    return std::nullopt;
+  } catch (const Invalid& invalid) {
+    return invalid.where.substr(1) + " " + invalid.fault;
+  }
 }
 
 }  // namespace perfscope::cli

@@ -3,11 +3,15 @@
 
 #include <perfscope/snapshot.h>
 
-#include "sdk/cli/input/json_fields.h"
+#include <optional>
+#include <string>
+
+#include "sdk/cli/input/json_reader.h"
 
 namespace perfscope::cli {
 
-// Fills an empty Snapshot, or throws an Invalid.
-void read_record(const Json& json, Snapshot& record);
+// Fills an empty Snapshot, or says which field cannot be right. Neither means anything if the
+// reader has a fault afterwards.
+std::optional<std::string> read_record(JsonReader& json, Snapshot& record);
 
 }  // namespace perfscope::cli

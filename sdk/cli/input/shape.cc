@@ -1,6 +1,5 @@
 #include "sdk/cli/input/shape.h"
 
-#include "sdk/cli/input/keys.h"
 #include "sdk/model/fields.h"
 
 namespace perfscope::cli {
@@ -12,7 +11,7 @@ const Shape* shape_of();
 template <typename T>
 Shape make_shape(const T* /*type*/) {
   Shape shape;
-  if constexpr (std::tuple_size_v<std::decay_t<decltype(model::kFields<T>)>> != 0) {
+  if constexpr (model::kEntryCount<T> != 0) {
     model::for_each_entry<T>([&](const auto& entry) {
       using Entry = std::decay_t<decltype(entry)>;
       if constexpr (model::kIsDerived<Entry>) {
@@ -53,7 +52,7 @@ const Shape* shape_of() {
 
 const Shape* Shape::find(std::string_view key) const {
   for (const auto& [name, shape] : members) {
-    if (is_same_key(name, key)) return shape;
+    if (name == key) return shape;
   }
   return any_member;
 }

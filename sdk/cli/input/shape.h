@@ -1,4 +1,4 @@
-// Which members a record can have, so that the parser can pass over all others.
+// Which members a record can have, so that the text of all others can be dropped.
 #pragma once
 
 #include <string_view>
