@@ -59,6 +59,7 @@ void Collector::take_news(bool with_traces) {
 
   Snapshot piece = header_;
   piece.end_unix_ns = std::max(now.unix_ns, piece.start_unix_ns);
+  piece.scopes = spare_rows_.take();
   ledger_.write(piece);
   piece.suspended_scopes = take_suspended_scopes();
   for (std::size_t kind = 0; kind < record::kDropKinds; ++kind) {
@@ -89,7 +90,7 @@ void Collector::add_traces(Snapshot& interval) const {
   for (Trace& trace : interval.traces) model::keep_available_counters(trace, interval);
 }
 
-Snapshot Collector::close_interval() {
+std::shared_ptr<Snapshot> Collector::close_interval() {
   take_news(true);
   Snapshot interval = open_.take();
   ++header_.seq;
@@ -99,7 +100,7 @@ Snapshot Collector::close_interval() {
   closed_.add(interval);
   interval.traces = std::move(traces);
   if (Observer* observer = observer_()) observer->close_interval(interval, names_of);
-  return interval;
+  return spare_rows_.share(std::move(interval));
 }
 
 Snapshot Collector::open_interval() {

@@ -8,10 +8,12 @@
 #include <perfscope/snapshot.h>
 
 #include <cstdint>
+#include <memory>
 #include <unordered_map>
 
 #include "sdk/collect/harvest.h"
 #include "sdk/collect/ledger.h"
+#include "sdk/collect/spare_rows.h"
 #include "sdk/collect/trace_collector.h"
 #include "sdk/kernel/cgroup.h"
 #include "sdk/model/running_sum.h"
@@ -25,8 +27,8 @@ class Collector {
   // `observer` gives null until there is one, and then always the same.
   explicit Collector(Observer* (*observer)());
 
-  // Ends the open interval and starts the next.
-  Snapshot close_interval();
+  // Ends the open interval and starts the next. The collector must outlive the result.
+  std::shared_ptr<Snapshot> close_interval();
 
   // The open interval so far, which stays open.
   Snapshot open_interval();
@@ -47,6 +49,7 @@ class Collector {
   model::RunningSum open_;  // Of the open interval's pieces.
   model::RunningSum closed_;  // Of the closed intervals.
   Ledger ledger_;
+  SpareRows spare_rows_;
   TraceCollector traces_;
   std::unordered_map<const record::Thread*, ThreadCursor> cursors_;
   Extras extras_;

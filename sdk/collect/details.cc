@@ -55,12 +55,16 @@ SourceLocation location_of(std::uint32_t source) {
           std::string(texts.text(numbers.function))};
 }
 
+std::optional<std::uint64_t> count_of(const trace::Counts& counts, unsigned event) {
+  if ((counts.events >> event & 1) == 0) return std::nullopt;
+  return static_cast<std::uint64_t>(std::max<std::int64_t>(counts.values[event], 0));
+}
+
 ByName<std::uint64_t> counters_of(const kernel::Plan& plan, const trace::Counts& counts) {
   ByName<std::uint64_t> counters;
   for (unsigned e = 0; e < plan.event_count; ++e) {
-    if ((counts.events >> e & 1) == 0) continue;
-    counters.emplace(plan.events[e].event->name,
-                     static_cast<std::uint64_t>(std::max<std::int64_t>(counts.values[e], 0)));
+    if (const auto count = count_of(counts, e))
+      counters.emplace(plan.events[e].event->name, *count);
   }
   return counters;
 }

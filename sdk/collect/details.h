@@ -4,6 +4,7 @@
 #include <perfscope/snapshot.h>
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "sdk/kernel/plan.h"
@@ -18,6 +19,7 @@ std::string thread_name_of(std::uint32_t number);
 
 SourceLocation location_of(std::uint32_t source);
 
+std::optional<std::uint64_t> count_of(const trace::Counts& counts, unsigned event);
 ByName<std::uint64_t> counters_of(const kernel::Plan& plan, const trace::Counts& counts);
 
 // Unless they have that key already, or are full. Text that was cut ends in "…".

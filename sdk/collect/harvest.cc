@@ -310,7 +310,7 @@ class NodeHarvest {
     call.tid = slowest.tid;
     call.thread = thread_name_of(slowest.thread_name);
     const record::SlowCallDetails& details = news_.slowest_details;
-    call.counters = counters_of(plan_, details.counts);
+    account.set_slowest_counts(details.counts);
     for (unsigned i = 0; i < details.tag_count; ++i) add_tag(call.tags, details.tags[i]);
   }
 

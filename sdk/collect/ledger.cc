@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "sdk/collect/details.h"
+#include "sdk/collect/spare_rows.h"
 #include "sdk/kernel/diagnosis.h"
 #include "sdk/model/histogram.h"
 #include "sdk/model/merge.h"
@@ -116,15 +118,28 @@ bool is_settled(const Account& account) {
 
 }  // namespace
 
+void Account::set_slowest_counts(const trace::Counts& slowest_counts) {
+  for (unsigned e = 0; e < events.size(); ++e) events[e].in_slowest = count_of(slowest_counts, e);
+}
+
 Ledger::Ledger(const kernel::Plan& plan) : plan_(plan) {
   for (unsigned e = 0; e < plan.event_count; ++e) {
     if (plan.events[e].moved || !plan.events[e].event->hardware) note_moved(e);
+    events_by_name_.push_back(e);
   }
+  std::stable_sort(events_by_name_.begin(), events_by_name_.end(), [&](unsigned a, unsigned b) {
+    return plan.events[a].event->name < plan.events[b].event->name;
+  });
+}
+
+Account& Ledger::account_at(std::uint64_t key) {
+  Account& account = accounts_[key];
+  account.events.resize(plan_.event_count);
+  return account;
 }
 
 Account& Ledger::account(std::uint32_t path, std::uint32_t thread_name) {
-  Account& account = accounts_[std::uint64_t{thread_name} << 32 | path];
-  account.events.resize(plan_.event_count);
+  Account& account = account_at(std::uint64_t{thread_name} << 32 | path);
   account.active = true;
   return account;
 }
@@ -150,14 +165,11 @@ void Ledger::take_counts(Account& account, Stats& stats) const {
   account.counts.clear();
 }
 
-// Takes an account's sums out of it.
-Stats Ledger::stats_of(Account& account, std::uint32_t path) {
-  Stats stats;
+void Ledger::take_times(Account& account, std::uint32_t path, Stats& stats) {
   if (const std::optional<std::uint64_t> span_ns = std::exchange(account.span_ns, std::nullopt)) {
     account.self_ns += static_cast<std::int64_t>(span_times_.self_ns(path, *span_ns));
     stats.suspended_ns = span_times_.suspended_ns(path, *span_ns);
   }
-  take_counts(account, stats);
   stats.calls = std::exchange(account.calls, 0);
   stats.untimed = std::exchange(account.untimed, 0);
   stats.untimed_children = std::exchange(account.untimed_children, 0);
@@ -170,29 +182,55 @@ Stats Ledger::stats_of(Account& account, std::uint32_t path) {
   stats.wall_ns.self = take(account.self_ns, static_cast<std::int64_t>(stats.wall_ns.total));
   stats.lent_ns = take(account.lent_ns, static_cast<std::int64_t>(stats.wall_ns.total));
   stats.own_ns = take_own_time(account, stats.wall_ns);
-  stats.wall_ns.histogram = std::exchange(account.histogram, {});
+  stats.wall_ns.histogram = account.histogram;
+  account.histogram.clear();
   stats.slowest = std::exchange(account.slowest, std::nullopt);
   if (stats.calls > 0) {
     set_extremes(stats, std::exchange(account.shortest_long_ns, 0));
   } else {
     stats.slowest.reset();
   }
+}
 
-  for (unsigned e = 0; e < plan_.event_count; ++e) {
+// The maps are built out of those of `spare`.
+void Ledger::take_events(Account& account, Stats& stats, Stats& spare) {
+  Refill<Counter> counters(std::move(spare.counters));
+  Refill<std::uint64_t> in_slowest(spare.slowest ? std::move(spare.slowest->counters)
+                                                 : ByName<std::uint64_t>());
+  for (const unsigned e : events_by_name_) {
     EventSums& sums = account.events[e];
-    if (sums.eligible + sums.tasks == 0) continue;
-    const kernel::EventMask bit = kernel::EventMask{1} << e;
-    if (sums.enabled_ns > 0) (sums.lost_ns < sums.enabled_ns ? scheduled_ : starved_) |= bit;
     const std::string& name = plan_.events[e].event->name;
-    if ((moved_ & bit) != 0) {
-      stats.counters.emplace(name, take_counter(sums));
-    } else {
-      sums = {};
-      if (stats.slowest) stats.slowest->counters.erase(name);
+    const kernel::EventMask bit = kernel::EventMask{1} << e;
+    const bool was_open = sums.eligible + sums.tasks != 0;
+    if (was_open && sums.enabled_ns > 0) {
+      (sums.lost_ns < sums.enabled_ns ? scheduled_ : starved_) |= bit;
     }
+    if (was_open && (moved_ & bit) == 0) {
+      sums = {};
+      continue;
+    }
+    if (stats.slowest && sums.in_slowest) in_slowest.add(name, *sums.in_slowest);
+    if (was_open) counters.add(name, take_counter(sums));
   }
+  stats.counters = std::move(counters).finish();
+  if (stats.slowest) stats.slowest->counters = std::move(in_slowest).finish();
+}
+
+// Nothing that `row` held stays, but for its memory.
+void Ledger::take_row(Account& account, std::uint32_t path, const Path& names, ScopeRow& row) {
+  ScopeRow spare = std::exchange(row, {});
+  row.path.swap(spare.path);
+  row.wall_ns.histogram.swap(spare.wall_ns.histogram);
+  row.path = names;
+  take_times(account, path, row);
+  take_events(account, row, spare);
+  take_counts(account, row);
+  std::sort(account.sources.begin(), account.sources.end());
+  for (const std::uint32_t source : std::exchange(account.sources, {})) {
+    model::add_source(row, location_of(source));
+  }
+  row.kind = record::is_overflow(path) ? ScopeKind::kOverflow : ScopeKind::kScope;
   account.active = false;
-  return stats;
 }
 
 EventStatus Ledger::status_of(unsigned event) {
@@ -215,22 +253,61 @@ EventStatus Ledger::status_of(unsigned event) {
 }
 
 // What is moved off a row or onto it is owed to the next interval.
-void Ledger::reconcile(std::vector<ScopeRow>& rows, const std::vector<std::uint64_t>& keys) {
+void Ledger::reconcile(const std::vector<std::uint64_t>& keys, const std::vector<ScopeRow*>& rows) {
   std::vector<model::Member> tree;
   tree.reserve(rows.size());
   for (std::size_t i = 0; i < rows.size(); ++i) {
     const std::uint64_t wanted = parent_key(keys[i]);
     const auto parent = std::lower_bound(keys.begin(), keys.end(), wanted);
-    tree.push_back({&rows[i], *parent == wanted ? static_cast<std::size_t>(parent - keys.begin())
-                                                : model::Member::kNoParent});
+    tree.push_back({rows[i], *parent == wanted ? static_cast<std::size_t>(parent - keys.begin())
+                                               : model::Member::kNoParent});
   }
+  std::vector<unsigned> events;
+  std::vector<std::string_view> names;
   for (unsigned e = 0; e < plan_.event_count; ++e) {
     if (plan_.events[e].slot == kernel::kNone) continue;  // No row has it.
-    for (const model::Shift& shift : model::reconcile(tree, plan_.events[e].event->name)) {
-      EventSums& sums = accounts_[keys[shift.member]].events[e];
-      sums.total -= shift.total;
-      sums.self -= shift.self;
+    events.push_back(e);
+    names.emplace_back(plan_.events[e].event->name);
+  }
+  for (const model::Shift& shift : model::reconcile(tree, names)) {
+    EventSums& sums = account_at(keys[shift.member]).events[events[shift.event]];
+    sums.total -= shift.total;
+    sums.self -= shift.self;
+  }
+}
+
+// Rows are large and there may be very many. So each is made in the place where a Snapshot wants
+// it, and each account is visited once.
+void Ledger::write_rows(std::vector<ScopeRow>& rows) {
+  std::vector<std::uint64_t> keys;
+  std::vector<Path> paths;
+  std::vector<decltype(accounts_)::iterator> entries;
+  for (auto entry = accounts_.begin(); entry != accounts_.end();) {
+    if (entry->second.active) {
+      keys.push_back(entry->first);
+      paths.push_back(names_of(static_cast<std::uint32_t>(entry->first)));
+      entries.push_back(entry++);
+    } else {
+      entry = is_settled(entry->second) ? accounts_.erase(entry) : std::next(entry);
     }
+  }
+  std::vector<std::size_t> order(keys.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(),
+                   [&](std::size_t a, std::size_t b) { return paths[a] < paths[b]; });
+
+  std::vector<ScopeRow*> rows_by_key(keys.size());
+  rows.resize(keys.size());
+  auto next_row = rows.begin();
+  for (const std::size_t i : order) {
+    rows_by_key[i] = &*next_row++;
+    take_row(entries[i]->second, static_cast<std::uint32_t>(keys[i]), paths[i], *rows_by_key[i]);
+    if (is_settled(entries[i]->second)) accounts_.erase(entries[i]);
+  }
+  reconcile(keys, rows_by_key);
+  for (std::size_t i = 0; i < keys.size() && record::tables.rules->per_thread; ++i) {
+    ScopeRow& row = *rows_by_key[i];
+    row.threads.push_back({row, thread_name_of(static_cast<std::uint32_t>(keys[i] >> 32))});
   }
 }
 
@@ -244,30 +321,7 @@ void Ledger::write(Snapshot& snapshot) {
   for (const std::string& name : count_names_) {
     snapshot.events[name] = {true, std::string(model::kViaProgram), "", ""};
   }
-
-  std::vector<std::uint64_t> keys;
-  snapshot.scopes.reserve(accounts_.size());
-  for (auto& [key, kept] : accounts_) {
-    if (!kept.active) continue;
-    const auto path = static_cast<std::uint32_t>(key);
-    ScopeRow& row = snapshot.scopes.emplace_back();
-    static_cast<Stats&>(row) = stats_of(kept, path);
-    std::sort(kept.sources.begin(), kept.sources.end());
-    for (const std::uint32_t source : std::exchange(kept.sources, {})) {
-      model::add_source(row, location_of(source));
-    }
-    row.path = names_of(path);
-    row.kind = record::is_overflow(path) ? ScopeKind::kOverflow : ScopeKind::kScope;
-    keys.push_back(key);
-  }
-  reconcile(snapshot.scopes, keys);
-  for (std::size_t i = 0; i < keys.size() && record::tables.rules->per_thread; ++i) {
-    ScopeRow& row = snapshot.scopes[i];
-    row.threads.push_back({row, thread_name_of(static_cast<std::uint32_t>(keys[i] >> 32))});
-  }
-  for (auto entry = accounts_.begin(); entry != accounts_.end();) {
-    entry = is_settled(entry->second) ? accounts_.erase(entry) : std::next(entry);
-  }
+  write_rows(snapshot.scopes);
   for (unsigned e = 0; e < plan_.event_count; ++e) {
     snapshot.events[plan_.events[e].event->name] = status_of(e);
   }

@@ -14,6 +14,7 @@
 #include "sdk/kernel/plan.h"
 #include "sdk/record/node.h"
 #include "sdk/record/process.h"
+#include "sdk/trace/cell.h"
 
 namespace perfscope::collect {
 
@@ -34,6 +35,8 @@ struct EventSums {
   std::int64_t lost_ns = 0;
   std::int64_t self_enabled_ns = 0;
   std::int64_t self_lost_ns = 0;
+
+  std::optional<std::uint64_t> in_slowest;  // Its count in the account's slowest call.
 };
 
 // One name of PERF_COUNT in one account.
@@ -44,6 +47,8 @@ struct CountSums {
 
 // One path, for all threads of one name.
 struct Account {
+  void set_slowest_counts(const trace::Counts& slowest_counts);
+
   bool active = false;  // Otherwise it holds only what an earlier interval carried over.
   std::uint64_t calls = 0;
   std::uint64_t open = 0;
@@ -63,7 +68,7 @@ struct Account {
   std::vector<EventSums> events;  // By the plan's index.
   std::vector<CountSums> counts;  // By the number of their name, less 1.
   std::vector<std::uint32_t> sources;
-  std::optional<SlowestCall> slowest;
+  std::optional<SlowestCall> slowest;  // Its counts are in `events`.
 };
 
 class Ledger {
@@ -84,20 +89,26 @@ class Ledger {
   void note_moved(unsigned event) { moved_ |= kernel::EventMask{1} << event; }
 
   // Fills in the snapshot's scopes and events, and takes them out of the ledger. What a row cannot
-  // show, such as a negative estimate, stays for the next time, so sums stay exact.
+  // show, such as a negative estimate, stays for the next time, so sums stay exact. Any rows that
+  // the snapshot has are replaced, and their memory is used again.
   void write(Snapshot& snapshot);
 
  private:
-  Stats stats_of(Account& account, std::uint32_t path);
+  void write_rows(std::vector<ScopeRow>& rows);
+  void take_row(Account& account, std::uint32_t path, const Path& names, ScopeRow& row);
+  void take_times(Account& account, std::uint32_t path, Stats& stats);
+  void take_events(Account& account, Stats& stats, Stats& spare);
   static std::uint64_t parent_key(std::uint64_t key);
   void fit_untimed();
   void take_counts(Account& account, Stats& stats) const;
-  void reconcile(std::vector<ScopeRow>& rows, const std::vector<std::uint64_t>& keys);
+  void reconcile(const std::vector<std::uint64_t>& keys, const std::vector<ScopeRow*>& rows);
+  Account& account_at(std::uint64_t key);
   EventStatus status_of(unsigned event);
 
   const kernel::Plan& plan_;
   // By thread name, then path. A path's number is higher than its parent's.
   std::map<std::uint64_t, Account> accounts_;
+  std::vector<unsigned> events_by_name_;  // Indexes into the plan.
   SpanTimes span_times_;
   std::vector<std::string> count_names_;
   std::unordered_map<unsigned, EventStatus> refusals_;  // Explaining one reads files.

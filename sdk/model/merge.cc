@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 #include <tuple>
+#include <type_traits>
 #include <utility>
 
 #include "sdk/model/dropped.h"
@@ -83,7 +84,11 @@ struct Adder {
 
   template <typename T>
   void add(ByName<T>& into, const ByName<T>& from) {
-    for (const auto& [name, value] : from) add(into[name], value);
+    auto place = into.begin();  // Both mostly have the same names.
+    for (const auto& [name, value] : from) {
+      if (place == into.end() || place->first != name) place = into.try_emplace(name).first;
+      add((place++)->second, value);
+    }
   }
 
   template <typename T>
@@ -151,20 +156,39 @@ void note_saturation(Snapshot& snapshot, const Adder& adder) {
   add_saturating(snapshot.dropped[std::string(cause_of(Drop::kSaturated).key)], std::uint64_t{1});
 }
 
-// The long lists are taken out of `from`, so that nothing in them is copied.
-void add_snapshot(Snapshot& into, Snapshot& from) {
-  std::vector<ScopeRow> scopes = std::exchange(from.scopes, {});
-  std::vector<Sample> samples = std::exchange(from.samples, {});
+// Unless `from` is const, its long lists are taken out of it, so that nothing in them is copied.
+template <typename From>
+void add_snapshot(Snapshot& into, From& from) {
   const bool has_other_counts = program_counts(into) != program_counts(from);
   Adder adder;
-  adder.add_list(into.scopes, scopes);
-  adder.add_list(into.samples, samples);
-  adder.add(into, from);
+  if constexpr (!std::is_const_v<From>) {
+    adder.add_list(into.scopes, from.scopes);
+    adder.add_list(into.samples, from.samples);
+    from.scopes.clear();
+    from.samples.clear();
+  }
+  adder.add(into, std::as_const(from));
   if (has_other_counts) complete_program_counts(into);
   std::move(from.traces.begin(), from.traces.end(), std::back_inserter(into.traces));
   if (!from.traces.empty()) keep_slowest_traces(into.traces, kMostTraces);
   leave_out_suspended(into);
   note_saturation(into, adder);
+}
+
+template <typename Next>
+void add_interval(Snapshot& into, Next&& next) {
+  if (is_blank(into)) {
+    into = std::forward<Next>(next);
+    return;
+  }
+  for (ScopeRow& row : into.scopes) {
+    if (row.open == 0) continue;
+    row.open = row.oldest_open_ns = 0;
+    for (ThreadRow& thread : row.threads) thread.open = thread.oldest_open_ns = 0;
+  }
+  add_snapshot(into, next);
+  into.final = next.final;
+  into.labels = next.labels;
 }
 
 // For a sum that will have no one program. A snapshot that has one has none in its samples, so they
@@ -220,20 +244,9 @@ void merge_total(Total& into, const Total& from) { Adder().add(into, from); }
 
 void merge_stats(Stats& into, const Stats& from) { Adder().add(into, from); }
 
-void append_interval(Snapshot& into, Snapshot next) {
-  if (is_blank(into)) {
-    into = std::move(next);
-    return;
-  }
-  for (ScopeRow& row : into.scopes) {
-    if (row.open == 0) continue;
-    row.open = row.oldest_open_ns = 0;
-    for (ThreadRow& thread : row.threads) thread.open = thread.oldest_open_ns = 0;
-  }
-  add_snapshot(into, next);
-  into.final = next.final;
-  into.labels = std::move(next.labels);
-}
+void append_interval(Snapshot& into, const Snapshot& next) { add_interval(into, next); }
+
+void append_interval(Snapshot& into, Snapshot&& next) { add_interval(into, std::move(next)); }
 
 void merge_run(Snapshot& into, Snapshot other) {
   if (is_blank(into)) {

@@ -15,7 +15,8 @@ void merge_stats(Stats& into, const Stats& from);
 
 // Adds a later interval of the same run. `next` says which calls are open and how events fare.
 // A default-constructed `into` is the empty sum.
-void append_interval(Snapshot& into, Snapshot next);
+void append_interval(Snapshot& into, const Snapshot& next);
+void append_interval(Snapshot& into, Snapshot&& next);
 
 // Adds another run. Open calls add up; an event is available if it was in either; of the identity
 // and the labels, only what both have in common stays. A default-constructed `into` is the empty

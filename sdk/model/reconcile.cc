@@ -28,20 +28,17 @@ constexpr double kLargestExactShare = 0.02;
 // So that exact children give way in proportion to their size.
 constexpr double kDoubtPerCount = 1e-9;
 
-std::vector<Count> counts_of(const std::vector<Member>& tree, std::string_view event) {
-  std::vector<Count> counts(tree.size());
-  for (std::size_t i = 0; i < tree.size(); ++i) {
-    Stats& stats = *tree[i].stats;
-    const auto found = stats.counters.find(event);
-    if (found == stats.counters.end() || !found->second.total) continue;
-    Count& count = counts[i];
-    Counter& counter = *(count.counter = &found->second);
-    count.parent = tree[i].parent;
-    count.holds_children = stats.calls > 0 && stats.open == 0 && !is_partial(stats, counter);
-    count.total = real(*counter.total);
-    count.doubt = variance_of(counter);
-  }
-  return counts;
+Count count_of(const Member& member, std::string_view event) {
+  Stats& stats = *member.stats;
+  const auto found = stats.counters.find(event);
+  Count count;
+  if (found == stats.counters.end() || !found->second.total) return count;
+  Counter& counter = *(count.counter = &found->second);
+  count.parent = member.parent;
+  count.holds_children = stats.calls > 0 && stats.open == 0 && !is_partial(stats, counter);
+  count.total = real(*counter.total);
+  count.doubt = variance_of(counter);
+  return count;
 }
 
 double excess_of(const Count& count) {
@@ -99,25 +96,38 @@ void lower_children(std::vector<Count>& counts) {
   }
 }
 
-}  // namespace
-
-std::vector<Shift> reconcile(const std::vector<Member>& tree, std::string_view event) {
-  std::vector<Count> counts = counts_of(tree, event);
-  raise_parents(counts);
-  lower_children(counts);
-  std::vector<Shift> shifts;
+void apply_moves(const std::vector<Count>& counts, std::size_t event, std::vector<Shift>& shifts) {
   for (std::size_t i = 0; i < counts.size(); ++i) {
     const Count& count = counts[i];
     if (count.moved == 0 && count.children_moved == 0) continue;
     const auto whole = [](double amount) {
       return static_cast<std::int64_t>(std::clamp(amount, -4e18, 4e18));
     };
-    const Shift shift{i, whole(count.moved), whole(count.moved - count.children_moved)};
+    const Shift shift{i, event, whole(count.moved), whole(count.moved - count.children_moved)};
     Counter& counter = *count.counter;
     counter.total = static_cast<std::uint64_t>(std::min(count.total, 1.8e19));
     counter.self = whole(static_cast<double>(counter.self) + static_cast<double>(shift.self));
     counter.propagated = std::min(counter.propagated, *counter.total);
     shifts.push_back(shift);
+  }
+}
+
+}  // namespace
+
+std::vector<Shift> reconcile(const std::vector<Member>& tree,
+                             const std::vector<std::string_view>& events) {
+  // A large tree does not fit the cache, so each member is visited once for all events.
+  std::vector<std::vector<Count>> counts(events.size());
+  for (std::vector<Count>& of_event : counts) of_event.reserve(tree.size());
+  for (const Member& member : tree) {
+    for (std::size_t e = 0; e < events.size(); ++e)
+      counts[e].push_back(count_of(member, events[e]));
+  }
+  std::vector<Shift> shifts;
+  for (std::size_t e = 0; e < events.size(); ++e) {
+    raise_parents(counts[e]);
+    lower_children(counts[e]);
+    apply_moves(counts[e], e, shifts);
   }
   return shifts;
 }
@@ -132,7 +142,7 @@ void reconcile(Snapshot& snapshot) {
                  : &absent,
          node.parent});
   }
-  for (const auto& entry : snapshot.events) reconcile(tree, entry.first);
+  for (const auto& entry : snapshot.events) reconcile(tree, {entry.first});
 }
 
 }  // namespace perfscope::model

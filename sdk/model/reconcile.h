@@ -24,11 +24,13 @@ struct Member {
 // What was added to a member's counter.
 struct Shift {
   std::size_t member;
+  std::size_t event;
   std::int64_t total;
   std::int64_t self;
 };
 
-std::vector<Shift> reconcile(const std::vector<Member>& tree, std::string_view event);
+std::vector<Shift> reconcile(const std::vector<Member>& tree,
+                             const std::vector<std::string_view>& events);
 
 // The same for every event of a snapshot whose rows are in order.
 void reconcile(Snapshot& snapshot);

@@ -14,14 +14,25 @@ std::size_t count_elements(const Snapshot& snapshot) {
   return size + (snapshot.system ? snapshot.system->cpus.size() : 0);
 }
 
+bool is_like_size(std::size_t earlier, std::size_t later) { return earlier <= 2 * later; }
+
 }  // namespace
 
-void RunningSum::add(Snapshot next) {
+void RunningSum::add(Snapshot&& next) {
   const std::size_t size = count_elements(next);
   partials_.push_back({std::move(next), size});
-  while (partials_.size() > 1 && partials_.end()[-2].size <= 2 * partials_.back().size) {
-    merge_last_two();
+  merge_like_sizes();
+}
+
+void RunningSum::add(const Snapshot& next) {
+  if (parts_ == Of::kRuns || empty() ||
+      !is_like_size(partials_.back().size, count_elements(next))) {
+    return add(Snapshot(next));
   }
+  Partial& last = partials_.back();
+  append_interval(last.sum, next);
+  last.size = count_elements(last.sum);
+  merge_like_sizes();
 }
 
 Snapshot RunningSum::take() {
@@ -29,11 +40,21 @@ Snapshot RunningSum::take() {
   return empty() ? Snapshot() : std::move(std::exchange(partials_, {}).front().sum);
 }
 
+void RunningSum::merge_like_sizes() {
+  while (partials_.size() > 1 && is_like_size(partials_.end()[-2].size, partials_.back().size)) {
+    merge_last_two();
+  }
+}
+
 void RunningSum::merge_last_two() {
   Snapshot later = std::move(partials_.back().sum);
   partials_.pop_back();
   Partial& earlier = partials_.back();
-  (parts_ == Of::kIntervals ? append_interval : merge_run)(earlier.sum, std::move(later));
+  if (parts_ == Of::kIntervals) {
+    append_interval(earlier.sum, std::move(later));
+  } else {
+    merge_run(earlier.sum, std::move(later));
+  }
   earlier.size = count_elements(earlier.sum);
 }
 

@@ -20,7 +20,9 @@ class RunningSum {
 
   explicit RunningSum(Of parts = Of::kIntervals) : parts_(parts) {}
 
-  void add(Snapshot next);
+  void add(Snapshot&& next);
+  // Of an interval that is much like those before, only what is new is copied.
+  void add(const Snapshot& next);
 
   bool empty() const { return partials_.empty(); }
 
@@ -36,6 +38,7 @@ class RunningSum {
     std::size_t size;  // How many elements its sorted lists have.
   };
 
+  void merge_like_sizes();
   void merge_last_two();
 
   Of parts_;

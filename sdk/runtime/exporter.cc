@@ -115,8 +115,8 @@ Delivery::Tickets Exporter::offer(Closing closing) {
   const std::lock_guard lock(mutex_);
   if (finished_) return {};
   const bool only_code = closing == Closing::kCodeSinks;
-  const auto interval = std::make_shared<Snapshot>(only_code ? collector().open_interval()
-                                                             : collector().close_interval());
+  const auto interval = only_code ? std::make_shared<Snapshot>(collector().open_interval())
+                                  : collector().close_interval();
   interval->labels = labels_;
   interval->final = closing != Closing::kInterval;
   finished_ = closing == Closing::kAll;

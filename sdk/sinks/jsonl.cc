@@ -15,6 +15,8 @@ using model::Spelling;
 class RecordWriter {
  public:
   std::string line(const Snapshot& record) && {
+    constexpr std::size_t kUsualRowBytes = 1200;
+    json_.reserve(kUsualRowBytes * record.scopes.size());
     put(record);
     return std::move(json_.take() += '\n');
   }

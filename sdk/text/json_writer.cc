@@ -5,69 +5,60 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <iterator>
+#include <utility>
 
 #include "sdk/text/escape.h"
 
 namespace perfscope::text {
+namespace {
 
-JsonWriter& JsonWriter::key(std::string_view name) {
-  bytes(name);
-  json_ += ':';
-  after_value_ = false;
-  return *this;
+constexpr std::size_t kLongestInteger = 20;
+
+std::string with_json_escapes(std::string_view text) {
+  std::string inside;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    if (byte == '"' || byte == '\\') {
+      inside += {'\\', text[i]};
+    } else if (byte < 0x20 || byte == 0x7F) {
+      inside += fmt::format("\\u{:04x}", unsigned{byte});
+    } else if (byte == 0xC2 && i + 1 < text.size() &&
+               static_cast<unsigned char>(text[i + 1]) < 0xA0) {
+      // A terminal obeys these controls too, and some readers end a line at U+0085.
+      inside += fmt::format("\\u{:04x}", unsigned{static_cast<unsigned char>(text[++i])});
+    } else if (byte == 0xE2 && (text.substr(i, 3) == "\u2028" || text.substr(i, 3) == "\u2029")) {
+      inside += text.substr(i, 3) == "\u2028" ? "\\u2028" : "\\u2029";
+      i += 2;
+    } else {
+      inside += text[i];
+    }
+  }
+  return inside;
 }
 
-JsonWriter& JsonWriter::plain_key(std::string_view name) {
-  char text[kLongestPlainKey + 4] = {',', '"'};
-  char* end = text + 2 + name.copy(text + 2, kLongestPlainKey);
-  *end++ = '"';
-  *end++ = ':';
-  const char* start = std::exchange(after_value_, false) ? text : text + 1;
-  json_.append(start, static_cast<std::size_t>(end - start));
-  return *this;
+bool needs_no_escape(std::string_view bytes) {
+  return std::all_of(bytes.begin(), bytes.end(),
+                     [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; });
 }
+
+}  // namespace
 
 JsonWriter& JsonWriter::bytes(std::string_view value) {
-  const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
-  if (!std::all_of(value.begin(), value.end(), is_plain)) return text(to_utf8(value));
-  literal("\"").json_.append(value).push_back('"');
-  return *this;
+  return needs_no_escape(value) ? quoted(value) : text(to_utf8(value));
 }
 
 JsonWriter& JsonWriter::text(std::string_view value) {
-  literal("\"");
-  for (std::size_t i = 0; i < value.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(value[i]);
-    if (byte == '"' || byte == '\\') {
-      json_ += {'\\', value[i]};
-    } else if (byte < 0x20 || byte == 0x7F) {
-      json_ += fmt::format("\\u{:04x}", unsigned{byte});
-    } else if (byte == 0xC2 && i + 1 < value.size() &&
-               static_cast<unsigned char>(value[i + 1]) < 0xA0) {
-      // A terminal obeys these controls too, and some readers end a line at U+0085.
-      json_ += fmt::format("\\u{:04x}", unsigned{static_cast<unsigned char>(value[++i])});
-    } else if (byte == 0xE2 && (value.substr(i, 3) == "\u2028" || value.substr(i, 3) == "\u2029")) {
-      json_ += value.substr(i, 3) == "\u2028" ? "\\u2028" : "\\u2029";
-      i += 2;
-    } else {
-      json_ += value[i];
-    }
-  }
-  json_ += '"';
-  return *this;
+  return needs_no_escape(value) ? quoted(value) : quoted(with_json_escapes(value));
 }
 
 JsonWriter& JsonWriter::number(std::uint64_t value) {
-  char digits[20];
-  const char* end = std::to_chars(std::begin(digits), std::end(digits), value).ptr;
-  return literal({digits, static_cast<std::size_t>(end - digits)});
+  char* out = start_token(kLongestInteger);
+  return done(std::to_chars(out, out + kLongestInteger, value).ptr, true);
 }
 
 JsonWriter& JsonWriter::signed_number(std::int64_t value) {
-  char digits[20];
-  const char* end = std::to_chars(std::begin(digits), std::end(digits), value).ptr;
-  return literal({digits, static_cast<std::size_t>(end - digits)});
+  char* out = start_token(kLongestInteger);
+  return done(std::to_chars(out, out + kLongestInteger, value).ptr, true);
 }
 
 JsonWriter& JsonWriter::real(double value) {
@@ -77,23 +68,28 @@ JsonWriter& JsonWriter::real(double value) {
   return literal(digits.find_first_of(".e") == digits.npos ? digits + ".0" : digits);
 }
 
+std::string JsonWriter::take() {
+  json_.resize(std::exchange(size_, 0));
+  return std::exchange(json_, {});
+}
+
+// In small steps, so that the zeros are still in the cache when they are overwritten. The string's
+// capacity doubles.
+void JsonWriter::grow(std::size_t size) {
+  constexpr std::size_t kStep = 4096;
+  json_.resize(size_ + size + std::min(size_, kStep));
+}
+
 JsonWriter& JsonWriter::literal(std::string_view token) {
-  if (after_value_) json_ += ',';
-  json_ += token;
-  after_value_ = true;
-  return *this;
+  return done(std::copy(token.begin(), token.end(), start_token(token.size())), true);
 }
 
-JsonWriter& JsonWriter::begin(char bracket) {
-  literal({&bracket, 1});
-  after_value_ = false;
-  return *this;
-}
-
-JsonWriter& JsonWriter::end(char bracket) {
-  json_ += bracket;
-  after_value_ = true;
-  return *this;
+JsonWriter& JsonWriter::quoted(std::string_view inside) {
+  char* out = start_token(inside.size() + 2);
+  *out++ = '"';
+  out = std::copy(inside.begin(), inside.end(), out);
+  *out++ = '"';
+  return done(out, true);
 }
 
 }  // namespace perfscope::text
