@@ -1,9 +1,6 @@
 #include "sdk/collect/delivery.h"
 
-#include <cxxabi.h>
-
 #include <algorithm>
-#include <deque>
 #include <optional>
 #include <thread>
 #include <utility>
@@ -12,131 +9,9 @@
 #include "sdk/base/diagnostics.h"
 #include "sdk/base/own_threads.h"
 #include "sdk/base/text.h"
-#include "sdk/model/merge.h"
 
 namespace perfscope::collect {
 namespace {
-
-constexpr std::size_t kLongestQueue = 8;
-
-// A copy, since a merge that runs out of memory is left half done.
-std::shared_ptr<const Snapshot> merged(const Snapshot& earlier, const Snapshot& later) {
-  auto sum = std::make_shared<Snapshot>(earlier);
-  model::append_interval(*sum, later);
-  return sum;
-}
-
-}  // namespace
-
-// The Delivery's mutex guards all of it but `sink`, `taken` and `owed`, which belong to whoever is
-// `running`.
-struct Delivery::SinkWorker {
-  SinkId id = SinkId::kNone;
-  std::unique_ptr<Sink> sink;
-  std::string name;
-  Origin origin = Origin::kCode;
-
-  // What the sink has yet to get, newest first. An interval is always in exactly one of them, so
-  // none is lost or repeated if the work is cut short.
-  std::shared_ptr<const Snapshot> backlog;  // All that came after a full queue, merged.
-  std::deque<std::shared_ptr<const Snapshot>> queue;
-  std::shared_ptr<const Snapshot> taken;  // About to be merged into `owed`.
-  std::shared_ptr<const Snapshot> owed;   // Being written, or left by writes that failed.
-
-  std::uint64_t offered = 0;
-  std::uint64_t tried = 0;
-  Status last;
-  bool lacked_memory = false;  // The last attempt was cut short by that, with no Status to show.
-  bool ended_thread = false;   // Likewise, by a pthread_exit in the sink.
-
-  std::optional<pthread_t> thread;  // Until it is joined.
-  bool running = false;
-  bool writing = false;
-  bool closing = false;
-  // A fork waits for the write in progress until then. So a write that blocks delays only the forks
-  // of its first moments, and none if the write before it was as slow.
-  std::chrono::steady_clock::time_point forks_wait_until;
-  bool was_slow = false;
-
-  bool has_work() const { return taken || !queue.empty() || backlog; }
-
-  // Changes nothing if it runs out of memory.
-  void put(const std::shared_ptr<const Snapshot>& interval) {
-    if (backlog) {
-      backlog = merged(*backlog, *interval);
-    } else if (queue.size() < kLongestQueue) {
-      queue.push_back(interval);
-    } else {
-      backlog = interval;
-    }
-  }
-
-  // Moves the oldest interval to `taken`, and gives the number of its ticket.
-  std::uint64_t take() {
-    if (!taken && queue.empty()) {
-      taken = std::move(backlog);
-    } else if (!taken) {
-      taken = std::move(queue.front());
-      queue.pop_front();
-    }
-    return queue.empty() && !backlog ? offered : tried + 1;
-  }
-
-  Status outcome() const {
-    if (ended_thread) {
-      return Status::error(label() + " ended its thread", "return from write() instead");
-    }
-    if (!lacked_memory) return last;
-    return Status::error(label() + " ran out of memory", "raise the process's memory limit");
-  }
-
-  std::string label() const { return "the sink " + base::quote(name); }
-};
-
-namespace {
-
-PERFSCOPE_THREAD_LOCAL const Delivery::SinkWorker* own_worker = nullptr;
-
-class InSink {
- public:
-  explicit InSink(const Delivery::SinkWorker& worker)
-      : before_(std::exchange(own_worker, &worker)) {}
-  InSink(const InSink&) = delete;
-  InSink& operator=(const InSink&) = delete;
-  ~InSink() { own_worker = before_; }
-
- private:
-  const Delivery::SinkWorker* before_;
-};
-
-// The exception of pthread_exit has no object, so its reference is null.
-__attribute__((no_sanitize("null"))) Status write_guarded(Delivery::SinkWorker& worker,
-                                                          const Snapshot& interval) {
-  const char* remedy = "return an error Status from write() instead";
-  try {
-    const InSink in_sink(worker);
-    return worker.sink->write(interval);
-  } catch (const std::exception& error) {
-    return Status::error(std::string("it threw ") + base::quote(error.what()), remedy);
-#if defined(__GLIBCXX__)
-  } catch (const abi::__forced_unwind&) {
-    throw;  // pthread_exit: stopping this would abort the process.
-#endif
-  } catch (...) {
-    return Status::error("it threw an exception", remedy);
-  }
-}
-
-Status write_with_arrears(Delivery::SinkWorker& worker) {
-  if (worker.owed) worker.taken = merged(*worker.owed, *worker.taken);
-  worker.owed = std::move(worker.taken);
-  const Status status = write_guarded(worker, *worker.owed);
-  if (status.ok()) {
-    worker.owed.reset();
-    return {};
-  }
-  return Status::error(worker.label() + " failed: " + status.cause(), status.remedy());
-}
 
 // Runs a function at the end of a block, also if an exception or pthread_exit unwinds it.
 template <typename Function>
@@ -152,8 +27,6 @@ class AtBlockEnd {
 };
 
 }  // namespace
-
-bool is_in_sink() { return own_worker != nullptr; }
 
 void Delivery::add(SinkId id, std::unique_ptr<Sink> sink, std::string name, Origin origin) {
   auto worker = std::make_shared<SinkWorker>();
@@ -185,14 +58,14 @@ void Delivery::write_next(SinkWorker& worker, std::unique_lock<std::mutex>& lock
     cpu_ns_ += cpu_ns;
     worker.writing = false;
     worker.was_slow = std::chrono::steady_clock::now() > slow_from;
-    if (!worker.taken) worker.tried = ticket;
+    if (!worker.has_taken()) worker.tried = ticket;
     worker.last = std::move(status);
     worker.lacked_memory = lacked_memory;
     worker.ended_thread = !has_returned;
     changed_.notify_all();
   });
   try {
-    status = write_with_arrears(worker);
+    status = worker.write_taken();
     if (!status.ok() && !was_failing) base::warn(status);
   } catch (const std::bad_alloc&) {
     lacked_memory = true;
@@ -215,12 +88,11 @@ void Delivery::run(SinkWorker& worker, bool on_own_thread) {
         lock, [&] { return !paused_ && (worker.has_work() || !stays(worker) || !on_own_thread); });
     if (!worker.has_work()) break;
     write_next(worker, lock);
-    if (worker.taken) return;  // There was no memory to merge it. It waits for the next attempt.
+    if (worker.has_taken()) return;  // With no memory to merge it, it waits for the next attempt.
   }
   if (!worker.closing) return;
   lock.unlock();
-  const InSink in_sink(worker);
-  worker.sink.reset();
+  worker.destroy_sink();
 }
 
 // With the mutex held: whether the worker's thread waits for more when it has nothing to do.
@@ -257,9 +129,8 @@ bool Delivery::remove(SinkId id, bool wait) {
   workers_.erase(found);
   worker->closing = true;
   changed_.notify_all();
-  if (worker.get() == own_worker) {
-    worker->queue.clear();
-    worker->backlog.reset();
+  if (worker->is_caller()) {
+    worker->drop_queued();
     wait = false;
   }
   if (worker->running && !wait) {
@@ -271,8 +142,7 @@ bool Delivery::remove(SinkId id, bool wait) {
   worker->running = true;
   lock.unlock();
   run(*worker, false);
-  const InSink in_sink(*worker);
-  worker->sink.reset();  // In case the work was cut short.
+  worker->destroy_sink();  // In case the work was cut short.
   return true;
 }
 
@@ -324,7 +194,7 @@ bool Delivery::wait_for(const Ticket& ticket, std::chrono::steady_clock::time_po
                         std::unique_lock<std::mutex>& lock) {
   SinkWorker& worker = *ticket.worker;
   // Each attempt that is cut short gets through one interval, unless it is memory that is lacking.
-  for (std::size_t attempt = 0; attempt < kLongestQueue + 2; ++attempt) {
+  for (std::size_t attempt = 0; attempt < SinkWorker::kLongestQueue + 2; ++attempt) {
     if (!worker.running && worker.has_work()) start_thread_of(ticket.worker);
     if (!worker.running && worker.has_work()) {
       worker.running = true;
@@ -351,7 +221,7 @@ Status Delivery::wait(const Tickets& tickets, std::chrono::nanoseconds timeout) 
   std::unique_lock lock(mutex_);
   for (const Ticket& ticket : tickets) {
     SinkWorker& worker = *ticket.worker;
-    if (&worker == own_worker) continue;
+    if (worker.is_caller()) continue;
     if (!wait_for(ticket, deadline, lock)) {
       causes.push_back(worker.label() + " has not finished in time");
       remedy = "see what blocks it, or raise PERFSCOPE_TIMEOUT";
@@ -389,7 +259,7 @@ bool Delivery::pause() {
   if (!changed_.wait_until(lock, deadline, [&] { return !paused_; })) return false;
   paused_ = true;
   for (const std::shared_ptr<SinkWorker>& worker : workers_) {
-    if (worker->origin != Origin::kCode || worker.get() == own_worker) continue;
+    if (worker->origin != Origin::kCode || worker->is_caller()) continue;
     changed_.wait_until(lock, worker->forks_wait_until, [&] { return !worker->writing; });
   }
   return true;

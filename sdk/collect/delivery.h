@@ -12,17 +12,14 @@
 #include <mutex>
 #include <vector>
 
-namespace perfscope::collect {
+#include "sdk/collect/sink_worker.h"
 
-// Whether the calling thread is in a sink's code, and so holds none of the library's locks.
-bool is_in_sink();
+namespace perfscope::collect {
 
 class Delivery {
  public:
-  // A sink that the settings named can be made again from them; one from add_sink cannot.
-  enum class Origin { kSettings, kCode };
+  using Origin = SinkWorker::Origin;
 
-  struct SinkWorker;
   struct Ticket {
     std::shared_ptr<SinkWorker> worker;
     std::uint64_t number;
