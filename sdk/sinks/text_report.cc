@@ -5,7 +5,7 @@
 #include "sdk/model/net.h"
 #include "sdk/model/traces.h"
 #include "sdk/sinks/notes.h"
-#include "sdk/sinks/trace_cause.h"
+#include "sdk/sinks/trace_outliers.h"
 #include "sdk/sinks/trace_text.h"
 
 namespace perfscope::sinks {

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <numeric>
 
+#include "sdk/model/derived.h"
+#include "sdk/sinks/trace_outliers.h"
+#include "sdk/sinks/trace_sums.h"
 #include "sdk/sinks/trace_tree.h"
 #include "sdk/text/escape.h"
 
@@ -15,81 +17,6 @@ using model::real;
 
 constexpr double kFarMore = 3;  // Times the mean, for a count to be worth naming.
 constexpr std::size_t kManyCalls = 4;
-
-double count_in(const ByName<double>& counts, std::string_view event) {
-  const auto found = counts.find(event);
-  return found == counts.end() ? 0 : found->second;
-}
-
-// Time by Activity.
-class Split {
- public:
-  double& operator[](Activity activity) { return ns_[static_cast<std::size_t>(activity)]; }
-  double operator[](Activity activity) const { return ns_[static_cast<std::size_t>(activity)]; }
-
-  double sum() const { return std::accumulate(ns_.begin(), ns_.end(), 0.0); }
-
-  // No part goes below zero.
-  void add(const Split& other, double times = 1) {
-    for (std::size_t i = 0; i < ns_.size(); ++i) {
-      ns_[i] = std::max(ns_[i] + other.ns_[i] * times, 0.0);
-    }
-  }
-
-  Split scaled_to(double ns) const {
-    Split scaled;
-    if (sum() > 0) scaled.add(*this, ns / sum());
-    return scaled;
-  }
-
- private:
-  std::array<double, 5> ns_{};
-};
-
-// Divides `wall`, of which threads worked for `attended`. What has no CPU time was too short to be
-// measured, and so to have waited.
-Split split_time(double wall, double attended, const ByName<double>& counts) {
-  const bool timed = counts.count(model::kTaskClock) > 0;
-  const double cpu = timed ? count_in(counts, model::kTaskClock) : attended;
-  const double queued = count_in(counts, model::kRunQueueWait);
-  attended = std::min(std::max(attended, cpu + queued), wall);
-  Split split;
-  split[Activity::kRunning] = std::min(cpu, attended);
-  const double waited = attended - split[Activity::kRunning];
-  split[Activity::kQueued] = std::min(queued, waited);
-  split[counts.count(model::kRunQueueWait) > 0 ? Activity::kBlocked : Activity::kOffCpu] =
-      waited - split[Activity::kQueued];
-  split[Activity::kSuspended] = wall - attended;
-  return split;
-}
-
-using Stretches = std::vector<std::pair<double, double>>;
-
-// The time that at least one of them covers.
-double covered_by(Stretches stretches) {
-  std::sort(stretches.begin(), stretches.end());
-  double covered = 0;
-  double reached = 0;
-  for (const auto& [begin, end] : stretches) {
-    covered += std::max(end - std::max(begin, reached), 0.0);
-    reached = std::max(reached, end);
-  }
-  return covered;
-}
-
-// The calls of one path in a trace.
-struct PathSum {
-  const Path* path = nullptr;
-  std::vector<const TraceCall*> calls;
-  std::vector<const PathSum*> children;
-  Stretches stretches;
-  double sum_ns = 0;
-  double ns = 0;  // Less than the sum where calls overlap.
-  double omitted_ns = 0;
-  bool span = false;
-  ByName<double> counts;
-  Split split;  // Of sum_ns.
-};
 
 // What a path has in a usual call of the trace's path.
 struct Usual {
@@ -102,9 +29,10 @@ struct Usual {
 class CauseFinder {
  public:
   CauseFinder(const Trace& trace, const Snapshot& recorded)
-      : trace_(trace), recorded_(recorded), whole_(whole_call(trace)) {
-    sum_by_path();
-  }
+      : trace_(trace),
+        recorded_(recorded),
+        whole_(whole_call(trace)),
+        sums_(sum_by_path(trace, whole_)) {}
 
   Cause find() {
     Cause cause;
@@ -137,51 +65,6 @@ class CauseFinder {
   }
 
  private:
-  void sum_by_path() {
-    for (const TraceCall& call : trace_.calls) {
-      if (call.path.size() == trace_.path.size() || !lies_within(call.path, trace_.path)) continue;
-      sums_[call.path].calls.push_back(&call);
-    }
-    sums_[trace_.path].calls.push_back(&whole_);
-
-    std::vector<PathSum*> around;
-    for (auto& [path, sum] : sums_) {
-      sum.path = &path;
-      add_up(sum);
-      while (!around.empty() && !lies_within(path, *around.back()->path)) around.pop_back();
-      if (!around.empty()) around.back()->children.push_back(&sum);
-      around.push_back(&sum);
-    }
-  }
-
-  std::pair<double, double> stretch_of(const TraceCall& call) const {
-    const double end = real(trace_.wall_ns);
-    return {std::min(real(call.start_ns), end),
-            std::min(real(call.start_ns) + real(call.wall_ns), end)};
-  }
-
-  void add_up(PathSum& sum) const {
-    for (const TraceCall* call : sum.calls) {
-      const double wall = real(call->wall_ns);
-      ByName<double> counts;
-      for (const auto& [event, count] : call->counters) {
-        sum.counts[event] += counts[event] = real(count);
-      }
-      if (!call->span) sum.split.add(split_time(wall, wall, counts));
-      sum.stretches.push_back(stretch_of(*call));
-      sum.sum_ns += wall;
-      sum.omitted_ns += real(call->omitted_ns);
-      sum.span = sum.span || call->span;
-    }
-    sum.ns = covered_by(sum.stretches);
-    if (!sum.span) return;
-    Stretches attended;
-    for (const TraceCall& task : trace_.tasks) {
-      if (lies_within(task.path, *sum.path)) attended.push_back(stretch_of(task));
-    }
-    sum.split = split_time(sum.sum_ns, covered_by(attended), sum.counts);
-  }
-
   // The row without the trace's own calls, and at most `most_ns` long. Other slow calls are still
   // in it, so the time goes by the median.
   Usual usual_of(const Path& path, double most_ns) const {
@@ -368,34 +251,11 @@ class CauseFinder {
   const Trace& trace_;
   const Snapshot& recorded_;
   const TraceCall whole_;
-  std::map<Path, PathSum> sums_;
+  const std::map<Path, PathSum> sums_;
   double other_calls_ = 0;  // Of the trace's path. With none, everything is usually zero.
 };
 
 }  // namespace
-
-std::optional<double> usual_ns(const Trace& trace, const Snapshot& recorded) {
-  const ScopeRow* row = recorded.find(trace.path);
-  if (row == nullptr || row->calls < 2 || row->wall_ns.histogram.empty()) return std::nullopt;
-  return real(row->wall_ns.percentile(0.5));
-}
-
-const Trace* outstanding_trace(const Snapshot& recorded) {
-  constexpr std::uint64_t kLeastCalls = 10;
-  const Trace* worst = nullptr;
-  double worst_extra_ns = 1e6;  // Less than a millisecond is any machine's noise.
-  for (const Trace& trace : recorded.traces) {
-    const ScopeRow* row = recorded.find(trace.path);
-    const std::optional<double> usual = usual_ns(trace, recorded);
-    if (!usual || row->calls < kLeastCalls) continue;
-    const double ns = real(trace.wall_ns);
-    if (ns < 5 * *usual || ns < 3 * real(row->wall_ns.percentile(0.9))) continue;
-    if (ns - *usual <= worst_extra_ns) continue;
-    worst = &trace;
-    worst_extra_ns = ns - *usual;
-  }
-  return worst;
-}
 
 Cause find_cause(const Trace& trace, const Snapshot& recorded) {
   return CauseFinder(trace, recorded).find();

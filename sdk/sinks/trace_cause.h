@@ -12,17 +12,9 @@
 #include <utility>
 #include <vector>
 
-#include "sdk/model/derived.h"
+#include "sdk/sinks/trace_sums.h"
 
 namespace perfscope::sinks {
-
-enum class Activity {
-  kRunning,
-  kQueued,  // Ready, but given no CPU.
-  kBlocked,
-  kOffCpu,     // One of those two: run-queue-wait was not measured.
-  kSuspended,  // No thread worked for the span.
-};
 
 // Something that happened far more often than in other calls.
 struct Surplus {
@@ -47,12 +39,5 @@ struct Cause {
 // Where a call is about as long as usual, or has no other to compare with, this tells where most of
 // its time went.
 Cause find_cause(const Trace& trace, const Snapshot& recorded);
-
-// The median of the trace's path, if that had other calls too.
-std::optional<double> usual_ns(const Trace& trace, const Snapshot& recorded);
-
-// Of the traces that are far beyond the ordinary spread of their paths, the one that lost the most
-// time, or null.
-const Trace* outstanding_trace(const Snapshot& recorded);
 
 }  // namespace perfscope::sinks

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "sdk/model/derived.h"
 #include "sdk/sinks/trace_cause.h"
 #include "sdk/text/escape.h"
 #include "sdk/text/units.h"
