@@ -119,17 +119,6 @@ Tree make_tree(const Snapshot& snapshot, const SortKey& key) {
   return tree;
 }
 
-bool self_is_estimate(const Tree& tree, std::size_t node, std::string_view event) {
-  const auto has_estimate = [&](std::size_t i) {
-    const auto counter = tree[i].row->counters.find(event);
-    return counter != tree[i].row->counters.end() && is_estimate(counter->second);
-  };
-  for (std::size_t child = node + 1; child < tree[node].end; child = tree[child].end) {
-    if (has_estimate(child)) return true;
-  }
-  return has_estimate(node);
-}
-
 std::vector<ScopeRow> flatten(const std::vector<ScopeRow>& rows) {
   // Whether the row is inside a call of its own name that has been booked.
   Snapshot lookup;

@@ -37,9 +37,6 @@ using SortKey = std::function<double(const TreeNode&)>;
 // Every node comes just before its descendants. With no key, the heaviest sibling comes first.
 Tree make_tree(const Snapshot& snapshot, const SortKey& key = {});
 
-// Whether a node's own part of an event is an estimate: it is if its total or a child's is.
-bool self_is_estimate(const Tree& tree, std::size_t node, std::string_view event);
-
 // One row for each name, wherever it ran. A recursive name's totals are counted once.
 std::vector<ScopeRow> flatten(const std::vector<ScopeRow>& rows);
 
