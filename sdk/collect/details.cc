@@ -63,8 +63,8 @@ std::optional<std::uint64_t> count_of(const trace::Counts& counts, unsigned even
 ByName<std::uint64_t> counters_of(const kernel::Plan& plan, const trace::Counts& counts) {
   ByName<std::uint64_t> counters;
   for (unsigned e = 0; e < plan.event_count; ++e) {
-    if (const auto count = count_of(counts, e))
-      counters.emplace(plan.events[e].event->name, *count);
+    const std::optional<std::uint64_t> count = count_of(counts, e);
+    if (count) counters.emplace(plan.events[e].event->name, *count);
   }
   return counters;
 }

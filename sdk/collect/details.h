@@ -19,6 +19,7 @@ std::string thread_name_of(std::uint32_t number);
 
 SourceLocation location_of(std::uint32_t source);
 
+// What was measured for one call: of one of the plan's events, and of all by name.
 std::optional<std::uint64_t> count_of(const trace::Counts& counts, unsigned event);
 ByName<std::uint64_t> counters_of(const kernel::Plan& plan, const trace::Counts& counts);
 

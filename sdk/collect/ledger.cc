@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
 #include "sdk/collect/details.h"
@@ -252,62 +251,61 @@ EventStatus Ledger::status_of(unsigned event) {
           "check it with `perf stat`; it will be shown once it counts anything"};
 }
 
-// What is moved off a row or onto it is owed to the next interval.
-void Ledger::reconcile(const std::vector<std::uint64_t>& keys, const std::vector<ScopeRow*>& rows) {
-  std::vector<model::Member> tree;
-  tree.reserve(rows.size());
-  for (std::size_t i = 0; i < rows.size(); ++i) {
-    const std::uint64_t wanted = parent_key(keys[i]);
-    const auto parent = std::lower_bound(keys.begin(), keys.end(), wanted);
-    tree.push_back({rows[i], *parent == wanted ? static_cast<std::size_t>(parent - keys.begin())
-                                               : model::Member::kNoParent});
-  }
-  std::vector<unsigned> events;
-  std::vector<std::string_view> names;
-  for (unsigned e = 0; e < plan_.event_count; ++e) {
-    if (plan_.events[e].slot == kernel::kNone) continue;  // No row has it.
-    events.push_back(e);
-    names.emplace_back(plan_.events[e].event->name);
-  }
-  for (const model::Shift& shift : model::reconcile(tree, names)) {
-    EventSums& sums = account_at(keys[shift.member]).events[events[shift.event]];
-    sums.total -= shift.total;
-    sums.self -= shift.self;
-  }
-}
-
-// Rows are large and there may be very many. So each is made in the place where a Snapshot wants
-// it, and each account is visited once.
-void Ledger::write_rows(std::vector<ScopeRow>& rows) {
-  std::vector<std::uint64_t> keys;
-  std::vector<Path> paths;
-  std::vector<decltype(accounts_)::iterator> entries;
+// In the order of a Snapshot's rows, which are too large to be sorted afterwards.
+std::vector<Ledger::ActiveAccount> Ledger::list_active() {
+  std::vector<ActiveAccount> active;
+  active.reserve(accounts_.size());
   for (auto entry = accounts_.begin(); entry != accounts_.end();) {
     if (entry->second.active) {
-      keys.push_back(entry->first);
-      paths.push_back(names_of(static_cast<std::uint32_t>(entry->first)));
-      entries.push_back(entry++);
+      const std::uint64_t key = entry->first;
+      active.push_back({key, names_of(static_cast<std::uint32_t>(key)), entry++});
     } else {
       entry = is_settled(entry->second) ? accounts_.erase(entry) : std::next(entry);
     }
   }
-  std::vector<std::size_t> order(keys.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(),
-                   [&](std::size_t a, std::size_t b) { return paths[a] < paths[b]; });
+  std::stable_sort(active.begin(), active.end(),
+                   [](const ActiveAccount& a, const ActiveAccount& b) { return a.path < b.path; });
+  for (std::size_t i = 0; i < active.size(); ++i) active[i].entry->second.row = i;
+  return active;
+}
 
-  std::vector<ScopeRow*> rows_by_key(keys.size());
-  rows.resize(keys.size());
-  auto next_row = rows.begin();
-  for (const std::size_t i : order) {
-    rows_by_key[i] = &*next_row++;
-    take_row(entries[i]->second, static_cast<std::uint32_t>(keys[i]), paths[i], *rows_by_key[i]);
-    if (is_settled(entries[i]->second)) accounts_.erase(entries[i]);
+std::size_t Ledger::parent_row(std::uint64_t key) const {
+  const auto parent = accounts_.find(parent_key(key));
+  return parent != accounts_.end() && parent->second.active ? parent->second.row
+                                                            : model::Reconciler::kNoParent;
+}
+
+void Ledger::write_rows(std::vector<ScopeRow>& rows) {
+  const std::vector<ActiveAccount> active = list_active();
+  std::vector<std::size_t> parents;
+  parents.reserve(active.size());
+  for (const ActiveAccount& account : active) parents.push_back(parent_row(account.key));
+  std::vector<unsigned> events;
+  std::vector<std::string_view> names;
+  for (const unsigned e : events_by_name_) {
+    if (plan_.events[e].slot == kernel::kNone) continue;  // No row has it.
+    events.push_back(e);
+    names.emplace_back(plan_.events[e].event->name);
   }
-  reconcile(keys, rows_by_key);
-  for (std::size_t i = 0; i < keys.size() && record::tables.rules->per_thread; ++i) {
-    ScopeRow& row = *rows_by_key[i];
-    row.threads.push_back({row, thread_name_of(static_cast<std::uint32_t>(keys[i] >> 32))});
+
+  // Many rows do not fit the cache, so all that can be done with one is done at once.
+  model::Reconciler reconciler(std::move(names), active.size());
+  rows.resize(active.size());
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const auto& [key, path, entry] = active[i];
+    take_row(entry->second, static_cast<std::uint32_t>(key), path, rows[i]);
+    reconciler.add(rows[i], parents[i]);
+    if (is_settled(entry->second)) accounts_.erase(entry);
+  }
+  // What is moved off a row or onto it is owed to the next interval.
+  for (const model::Shift& shift : std::move(reconciler).run()) {
+    EventSums& sums = account_at(active[shift.member].key).events[events[shift.event]];
+    sums.total -= shift.total;
+    sums.self -= shift.self;
+  }
+  for (std::size_t i = 0; i < rows.size() && record::tables.rules->per_thread; ++i) {
+    const auto thread_name = static_cast<std::uint32_t>(active[i].key >> 32);
+    rows[i].threads.push_back({rows[i], thread_name_of(thread_name)});
   }
 }
 

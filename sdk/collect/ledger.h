@@ -50,6 +50,7 @@ struct Account {
   void set_slowest_counts(const trace::Counts& slowest_counts);
 
   bool active = false;  // Otherwise it holds only what an earlier interval carried over.
+  std::size_t row = 0;  // Its place among the rows, while they are written.
   std::uint64_t calls = 0;
   std::uint64_t open = 0;
   std::uint64_t oldest_open_ns = 0;
@@ -94,20 +95,29 @@ class Ledger {
   void write(Snapshot& snapshot);
 
  private:
+  // By thread name, then path. A path's number is higher than its parent's.
+  using Accounts = std::map<std::uint64_t, Account>;
+
+  struct ActiveAccount {
+    std::uint64_t key;
+    Path path;
+    Accounts::iterator entry;
+  };
+
+  static std::uint64_t parent_key(std::uint64_t key);
+  Account& account_at(std::uint64_t key);
+  void fit_untimed();
+  std::vector<ActiveAccount> list_active();
+  std::size_t parent_row(std::uint64_t key) const;
   void write_rows(std::vector<ScopeRow>& rows);
   void take_row(Account& account, std::uint32_t path, const Path& names, ScopeRow& row);
   void take_times(Account& account, std::uint32_t path, Stats& stats);
   void take_events(Account& account, Stats& stats, Stats& spare);
-  static std::uint64_t parent_key(std::uint64_t key);
-  void fit_untimed();
   void take_counts(Account& account, Stats& stats) const;
-  void reconcile(const std::vector<std::uint64_t>& keys, const std::vector<ScopeRow*>& rows);
-  Account& account_at(std::uint64_t key);
   EventStatus status_of(unsigned event);
 
   const kernel::Plan& plan_;
-  // By thread name, then path. A path's number is higher than its parent's.
-  std::map<std::uint64_t, Account> accounts_;
+  Accounts accounts_;
   std::vector<unsigned> events_by_name_;  // Indexes into the plan.
   SpanTimes span_times_;
   std::vector<std::string> count_names_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "sdk/model/derived.h"
 #include "sdk/model/tree.h"
@@ -9,18 +10,7 @@
 namespace perfscope::model {
 namespace {
 
-// One member's count of the event, and the sums of its children's.
-struct Count {
-  Counter* counter = nullptr;
-  std::size_t parent = Member::kNoParent;
-  bool holds_children = false;  // All of its children's calls lie in calls that it has counted.
-  double total = 0;
-  double doubt = 0;  // Its variance.
-  double children = 0;
-  double children_doubt = 0;
-  double moved = 0;
-  double children_moved = 0;
-};
+using Count = Reconciler::Count;
 
 // Beyond this, exact counts differ for a reason, such as a call that was given up.
 constexpr double kLargestExactShare = 0.02;
@@ -28,13 +18,12 @@ constexpr double kLargestExactShare = 0.02;
 // So that exact children give way in proportion to their size.
 constexpr double kDoubtPerCount = 1e-9;
 
-Count count_of(const Member& member, std::string_view event) {
-  Stats& stats = *member.stats;
+Count count_of(Stats& stats, std::size_t parent, std::string_view event) {
   const auto found = stats.counters.find(event);
   Count count;
   if (found == stats.counters.end() || !found->second.total) return count;
   Counter& counter = *(count.counter = &found->second);
-  count.parent = member.parent;
+  count.parent = parent;
   count.holds_children = stats.calls > 0 && stats.open == 0 && !is_partial(stats, counter);
   count.total = real(*counter.total);
   count.doubt = variance_of(counter);
@@ -64,7 +53,7 @@ void raise_parents(std::vector<Count>& counts) {
       count.moved = std::floor(excess * count.doubt / (count.doubt + count.children_doubt));
       count.total += count.moved;
     }
-    if (count.parent == Member::kNoParent) continue;
+    if (count.parent == Reconciler::kNoParent) continue;
     counts[count.parent].children += count.total;
     counts[count.parent].children_doubt += weight_of(count);
   }
@@ -76,7 +65,7 @@ void lower_children(std::vector<Count>& counts) {
   for (std::size_t i = 0; i < counts.size(); ++i) {
     Count& count = counts[i];
     const bool was_raised_or_lowered = count.moved != 0;
-    if (count.parent != Member::kNoParent && excess[count.parent] > 0) {
+    if (count.parent != Reconciler::kNoParent && excess[count.parent] > 0) {
       Count& parent = counts[count.parent];
       // At least what the later siblings cannot give.
       parent.children -= count.total;
@@ -92,7 +81,7 @@ void lower_children(std::vector<Count>& counts) {
     }
     const bool has_moved = was_raised_or_lowered || count.moved != 0;
     excess[i] = has_moved && count.holds_children ? count.children - count.total : excess_of(count);
-    if (count.parent != Member::kNoParent) counts[count.parent].children_moved += count.moved;
+    if (count.parent != Reconciler::kNoParent) counts[count.parent].children_moved += count.moved;
   }
 }
 
@@ -114,35 +103,41 @@ void apply_moves(const std::vector<Count>& counts, std::size_t event, std::vecto
 
 }  // namespace
 
-std::vector<Shift> reconcile(const std::vector<Member>& tree,
-                             const std::vector<std::string_view>& events) {
-  // A large tree does not fit the cache, so each member is visited once for all events.
-  std::vector<std::vector<Count>> counts(events.size());
-  for (std::vector<Count>& of_event : counts) of_event.reserve(tree.size());
-  for (const Member& member : tree) {
-    for (std::size_t e = 0; e < events.size(); ++e)
-      counts[e].push_back(count_of(member, events[e]));
+Reconciler::Reconciler(std::vector<std::string_view> events, std::size_t members)
+    : events_(std::move(events)), counts_(events_.size()) {
+  for (std::vector<Count>& counts : counts_) counts.reserve(members);
+}
+
+void Reconciler::add(Stats& stats, std::size_t parent) {
+  for (std::size_t e = 0; e < events_.size(); ++e) {
+    counts_[e].push_back(count_of(stats, parent, events_[e]));
   }
+}
+
+std::vector<Shift> Reconciler::run() && {
   std::vector<Shift> shifts;
-  for (std::size_t e = 0; e < events.size(); ++e) {
-    raise_parents(counts[e]);
-    lower_children(counts[e]);
-    apply_moves(counts[e], e, shifts);
+  for (std::size_t e = 0; e < events_.size(); ++e) {
+    raise_parents(counts_[e]);
+    lower_children(counts_[e]);
+    apply_moves(counts_[e], e, shifts);
   }
   return shifts;
 }
 
 void reconcile(Snapshot& snapshot) {
+  const Tree tree = make_tree(snapshot);
   Stats absent;
-  std::vector<Member> tree;
-  for (const TreeNode& node : make_tree(snapshot)) {
-    const bool has_row = !node.row->path.empty();
-    tree.push_back(
-        {has_row ? &snapshot.scopes[static_cast<std::size_t>(node.row - snapshot.scopes.data())]
-                 : &absent,
-         node.parent});
+  for (const auto& entry : snapshot.events) {
+    Reconciler reconciler({entry.first}, tree.size());
+    for (const TreeNode& node : tree) {
+      const bool has_row = !node.row->path.empty();
+      reconciler.add(
+          has_row ? snapshot.scopes[static_cast<std::size_t>(node.row - snapshot.scopes.data())]
+                  : absent,
+          node.parent);
+    }
+    std::move(reconciler).run();
   }
-  for (const auto& entry : snapshot.events) reconcile(tree, {entry.first});
 }
 
 }  // namespace perfscope::model

@@ -13,14 +13,6 @@
 
 namespace perfscope::model {
 
-// One row of a tree. Its parent comes before it.
-struct Member {
-  static constexpr std::size_t kNoParent = static_cast<std::size_t>(-1);
-
-  Stats* stats;
-  std::size_t parent;
-};
-
 // What was added to a member's counter.
 struct Shift {
   std::size_t member;
@@ -29,10 +21,39 @@ struct Shift {
   std::int64_t self;
 };
 
-std::vector<Shift> reconcile(const std::vector<Member>& tree,
-                             const std::vector<std::string_view>& events);
+// The members of a tree are numbered as they are added. It takes what it needs of each at once,
+// while the caller has that in the cache.
+class Reconciler {
+ public:
+  static constexpr std::size_t kNoParent = static_cast<std::size_t>(-1);
 
-// The same for every event of a snapshot whose rows are in order.
+  Reconciler(std::vector<std::string_view> events, std::size_t members);
+
+  // The parent has been added before. The counters must stay where they are.
+  void add(Stats& stats, std::size_t parent);
+
+  // Changes the counters, and says how.
+  std::vector<Shift> run() &&;
+
+  // One member's count of the event, and the sums of its children's.
+  struct Count {
+    Counter* counter = nullptr;
+    std::size_t parent = kNoParent;
+    bool holds_children = false;  // All of its children's calls lie in calls that it has counted.
+    double total = 0;
+    double doubt = 0;  // Its variance.
+    double children = 0;
+    double children_doubt = 0;
+    double moved = 0;
+    double children_moved = 0;
+  };
+
+ private:
+  std::vector<std::string_view> events_;
+  std::vector<std::vector<Count>> counts_;  // By event, then member.
+};
+
+// Reconciles every event of a snapshot whose rows are in order.
 void reconcile(Snapshot& snapshot);
 
 }  // namespace perfscope::model
