@@ -61,10 +61,11 @@ class Harvest : public testing::Test {
     end_call(node, 1000 + node.open_children_ns());
   }
 
-  Snapshot flush() {
+  Snapshot flush(std::vector<ScopeRow> spare = {}) {
     ledger_.forget_open_calls();
     harvest(thread_, cursor_, Moment::now(), ledger_, extras_);
     Snapshot snapshot;
+    snapshot.scopes = std::move(spare);
     ledger_.write(snapshot);
     model::normalize(snapshot);
     return snapshot;
@@ -85,6 +86,32 @@ std::vector<std::uint64_t> buckets_of(const std::vector<Bucket>& histogram) {
   std::vector<std::uint64_t> values;
   for (const Bucket& bucket : histogram) values.insert(values.end(), bucket.count, bucket.lower_ns);
   return values;
+}
+
+TEST_F(Harvest, NothingOfASpareRowShowsInTheRowThatIsMadeOfIt) {
+  ScopeRow old;
+  old.path = {"a", "b", "c"};
+  old.bytes = 9;
+  old.suspended_ns = 9;
+  old.wall_ns.histogram = {{1, 9}, {2, 9}};
+  old.slowest.emplace();
+  for (const char* name : {"a", "page-faults", "z"}) {
+    old.counters[name].tasks = old.slowest->counters[name] = 9;
+  }
+  old.threads.emplace_back();
+  old.source.emplace();
+  write_slowest(*outer_, 1000, outer_->requests.search.get());
+  end_read_call(*outer_, 4);
+
+  const Snapshot snapshot = flush({old, old});
+  ASSERT_EQ(snapshot.scopes.size(), 1);
+  const ScopeRow row = outer(snapshot);
+  EXPECT_EQ(buckets_of(row.wall_ns.histogram), std::vector<std::uint64_t>{992});
+  EXPECT_EQ(row.counters.size(), 1);
+  EXPECT_EQ(row.total("page-faults"), 4);
+  EXPECT_EQ(row.counters.at("page-faults").tasks, 0);
+  EXPECT_TRUE(row.slowest.value().counters.empty());
+  EXPECT_TRUE(row.bytes == 0 && !row.suspended_ns && row.threads.empty() && !row.source);
 }
 
 TEST_F(Harvest, EachCallIsInExactlyOneIntervalAndIdlePathsInNone) {

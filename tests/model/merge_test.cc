@@ -153,7 +153,7 @@ TEST(RunningSum, AddsUpASeriesThatKeepsBringingNewPathsAndStacks) {
       next.samples.push_back({{name}, {}, 2, {}});
     }
     normalize(next);
-    sum.add(std::move(next));
+    seq % 3 == 0 ? sum.add(std::move(next)) : sum.add(next);
     if (seq % 30 != 29) continue;
     const Snapshot so_far = sum.get();
     ASSERT_EQ(so_far.seq, seq);
