@@ -48,7 +48,7 @@ def compare(name: str, scenario: str, plain_program: str, program: str,
 
 # On several CPUs, the cost of waking a thread varies by more than the library's.
 os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-for scenario in ["tiny", "small", "few_small", "sums", "ping_pong", "threads"]:
+for scenario in "tiny short small few_small sums texts lookups ping_pong threads".split():
     compare(scenario, scenario, SCOPED + "_unprofiled", SCOPED, {})
 compare("few_small, no budget", "few_small", SCOPED + "_unprofiled", SCOPED, {"BUDGET": "off"})
 for name, scenario, settings in CASES:

@@ -3,8 +3,10 @@
 #include <perfscope/scope.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <string_view>
 #include <thread>
+#include <unordered_set>
 #include <vector>
 
 #include "tests/support/multiply.h"
@@ -34,6 +36,25 @@ void sums() {
   }
 }
 
+void texts() {
+  char text[32];
+  for (int i = 0; i < 3'000'000; ++i) {
+    PERF_SCOPE("text");
+    if (std::snprintf(text, sizeof text, "row %d", i) < 0) _exit(1);
+  }
+}
+
+void lookups() {
+  std::unordered_set<unsigned> keys;
+  for (unsigned i = 0; i < 3000; ++i) keys.insert(i * i % 5000);
+  std::size_t found = 0;
+  for (unsigned i = 0; i < 20'000'000;) {
+    PERF_SCOPE("lookups");
+    for (const unsigned end = i + 4; i < end; ++i) found += keys.count(i * 2654435761U % 5000);
+  }
+  if (found == 0) _exit(1);
+}
+
 void ping_pong() {
   int there[2];
   int back[2];
@@ -56,9 +77,12 @@ void ping_pong() {
 int main(int argc, char** argv) {
   const std::string_view name = argc > 1 ? argv[1] : "";
   if (name == "tiny") small_scopes(10'000'000, 4);
+  if (name == "short") small_scopes(10'000'000, 20);
   if (name == "small") small_scopes(5'000'000, 60);
   if (name == "few_small") small_scopes(500'000, 500);
   if (name == "sums") sums();
+  if (name == "texts") texts();
+  if (name == "lookups") lookups();
   if (name == "ping_pong") ping_pong();
   for (int i = 0; name == "threads" && i < 3000; ++i) std::thread(small_scopes, 10, 100).join();
 }

@@ -1,4 +1,4 @@
-// The one ordering that plain loads and stores cannot give.
+// The orderings that plain loads and stores cannot give.
 #pragma once
 
 namespace perfscope::base {
@@ -10,6 +10,15 @@ inline void store_load_fence() {
   asm volatile("mfence" : : : "memory");
 #else
   asm volatile("dmb ish" : : : "memory");
+#endif
+}
+
+// No later instruction begins until all earlier ones are done.
+inline void execution_fence() {
+#if defined(__x86_64__)
+  asm volatile("lfence" : : : "memory");
+#else
+  asm volatile("isb" : : : "memory");
 #endif
 }
 

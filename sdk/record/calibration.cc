@@ -8,8 +8,8 @@
 namespace perfscope::record {
 namespace {
 
-// Pricing takes about as long as 200 calls, so this is 0.2%.
-constexpr std::uint64_t kCallsBetweenPrices = 100'000;
+// Pricing takes about as long as 1,000 calls, so this is 0.5%.
+constexpr std::uint64_t kCallsBetweenPrices = 200'000;
 
 // Events that take turns on the PMU need an attempt each, and some never get a turn.
 constexpr unsigned kMostAttempts = 12;
@@ -107,20 +107,30 @@ bool is_retry_due(const Thread& thread) {
                                       kFirstSpellNs << thread.costs.attempts;
 }
 
-void take_price(Thread& thread) {
+// Gives whether it has one that can be believed.
+bool price_empty_scope(Thread& thread, bool is_read) {
   const Scratch scratch(thread);
-  if (!scratch.exists()) return;
-  const CallPrice price =
-      measure_price(scratch, thread.budget.is_off() && thread.counters.needs_reading())
-          .value_or(CallPrice());
+  if (!scratch.exists()) return false;
+  thread.empty_scope = measure_price(scratch, is_read).value_or(EmptyScope());
   // Far from the first price, which is a median, this one trial was interrupted.
   const std::uint64_t usual = thread.costs.price.total;
-  if (price.total > usual / 3 && price.total < usual * 3) {
-    thread.published.prices.add(price);
-  }
+  return thread.empty_scope.price.total > usual / 3 && thread.empty_scope.price.total < usual * 3;
+}
+
+// A reading waits for the program's instructions, so nothing of a call that is read is hidden.
+void take_price(Thread& thread) {
+  const bool is_read = thread.budget.is_off() && thread.counters.needs_reading();
+  if (!price_empty_scope(thread, is_read)) return;
+  is_read ? thread.published.prices.add(thread.empty_scope.price)
+          : thread.detour_calls(2 * kStretchCalls + 1);
 }
 
 }  // namespace
+
+void finish_pricing(Thread& thread) {
+  const EmptyScope& empty = thread.empty_scope;
+  thread.published.prices.add(price_among(fence_delay(thread.recent), empty));
+}
 
 bool are_costs_due(const Thread& thread) {
   return !thread.is_scratch && scopes_are_on() &&

@@ -2,8 +2,8 @@
 // calibrator.h does the measuring.
 //
 // Instructions are the same every time, and are measured once for all threads of a kind. Time is
-// not: it moves with the CPU's frequency and with its other hardware thread. So a busy thread takes
-// the price of a scope again every so often.
+// not: it moves with the CPU's frequency, with its other hardware thread, and with the program's
+// code (see overlap.h). So a busy thread takes the price of a scope again every so often.
 #pragma once
 
 #include "sdk/record/thread.h"
@@ -14,5 +14,8 @@ bool are_costs_due(const Thread& thread);
 
 // Takes a thread that is claimed, or not yet attached.
 void update_costs(Thread& thread);
+
+// Inside an edge, once the calls that update_costs() has sent by a detour have ended.
+void finish_pricing(Thread& thread);
 
 }  // namespace perfscope::record

@@ -73,7 +73,6 @@ class Calibrator {
     thread_.choose_paths();
     if (thread_.has_rdpmc_only_paths()) measure_rdpmc_only_paths();
     thread_.costs.price.untimed = thread_.costs.of(Route::kUntimed).time;
-    thread_.costs.price = midway(thread_.costs.price, usual(drills_.overlapped));
     if (!thread_.counters.has_groups()) return;
     solve(Step::kOther, bodies(drills_.first, thread_.has_rdpmc_only_paths(), 1));
     solve(Step::kReadTask, bodies(drills_.task, true, 1));
@@ -81,19 +80,24 @@ class Calibrator {
   }
 
   // One quick trial. With no budget, the usual call is one that is read.
-  CallPrice take_price(bool is_read) {
-    const unsigned rounds = is_read && !thread_.has_rdpmc_only_paths() ? kSlowRounds : kFastRounds;
+  EmptyScope take_price(bool is_read) {
     scratch_.set_reading(is_read);
-    drills_.plain.twice(kSlowRounds);  // Warms the caches.
-    drills_.overlapped.twice(1);
-    Residue bare{};
-    Residue overlapped{};
-    reads_counters_ = false;
-    one_body(bare, drills_.plain, rounds);
-    one_body(overlapped, drills_.overlapped, rounds);
-    CallPrice price = midway(price_of(bare), overlapped);
-    if (!is_read) price.untimed = thread_.costs.price.scaled_to(price.total).untimed;
-    return price;
+    if (is_read) {
+      drills_.plain.twice(kSlowRounds);  // Warms the caches.
+      Residue residue{};
+      reads_counters_ = false;
+      one_body(residue, drills_.plain, thread_.has_rdpmc_only_paths() ? kFastRounds : kSlowRounds);
+      return {price_of(residue), {}};
+    }
+    drills_.plain.once(kStretchCalls);
+    const CallTimes plain = times_of_stretch(thread_.recent, 0);
+    CallPrice price = thread_.costs.price.scaled_to(static_cast<std::uint64_t>(plain.period));
+    price.inside = static_cast<std::uint64_t>(plain.length);
+    thread_.detour_calls(2 * kStretchCalls + 1);
+    drills_.plain.once(2 * kStretchCalls);
+    thread_.detour_calls(0);
+    is_sound_ = scopes_are_on();
+    return {price, fence_delay(thread_.recent)};
   }
 
  private:
@@ -115,13 +119,6 @@ class Calibrator {
   static CallPrice price_of(const Residue& residue) {
     const std::uint64_t total = at_least_zero(residue.values[Residue::kTime]);
     return {total, std::min(total, at_least_zero(residue.values[Residue::kInsideTime]))};
-  }
-
-  // A CPU does part of a scope's work while the code around it waits, and then that part costs
-  // nothing. Real code lies between that case and an empty loop.
-  static CallPrice midway(CallPrice bare, const Residue& overlapped) {
-    return bare.scaled_to(
-        (bare.total + std::min(bare.total, at_least_zero(overlapped.values[Residue::kTime]))) / 2);
   }
 
   // Adds `sign` times one run's residue.
@@ -227,7 +224,6 @@ class Calibrator {
   [[gnu::noinline]] void measure_routes() {
     Residue plain = usual(drills_.plain);
     thread_.costs.price = price_of(plain);
-    thread_.costs.empty_time = thread_.costs.price.total;
     for_counts([&](unsigned slot, CountCosts& costs) {
       costs.per_toll = (at_least_zero(plain.count(slot)) + kScopeToll / 2) / kScopeToll;
     });
@@ -235,6 +231,9 @@ class Calibrator {
     set_route(Route::kMuted, usual(drills_.muted), 0);
     set_route(Route::kWork, usual(drills_.work), 0);
     measure_hot_routes();
+    thread_.detour_calls(UINT32_MAX);
+    set_route(Route::kDetour, usual(drills_.plain), 1);
+    thread_.detour_calls(0);
     if (make_ring(thread_, RecentCalls::kMediumNs)) {
       thread_.recent.set_medium_ns(0);
       set_route(Route::kMediumCall, usual(drills_.plain), 1);
@@ -349,11 +348,11 @@ bool measure_count(const Scratch& scratch) {
   return calibrator.has_memory();
 }
 
-std::optional<CallPrice> measure_price(const Scratch& scratch, bool is_read) {
+std::optional<EmptyScope> measure_price(const Scratch& scratch, bool is_read) {
   Calibrator calibrator(scratch);
   if (!calibrator.has_memory()) return std::nullopt;
-  const CallPrice price = calibrator.take_price(is_read);
-  return calibrator.is_sound() ? std::optional(price) : std::nullopt;
+  const EmptyScope empty = calibrator.take_price(is_read);
+  return calibrator.is_sound() ? std::optional(empty) : std::nullopt;
 }
 
 unsigned reference_slot(const kernel::Plan& plan) {

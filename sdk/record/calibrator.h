@@ -19,7 +19,7 @@ bool measure_scopes(const Scratch& scratch);
 bool measure_count(const Scratch& scratch);
 
 // One quick trial of a call that is read, or of one that is not.
-std::optional<CallPrice> measure_price(const Scratch& scratch, bool is_read);
+std::optional<EmptyScope> measure_price(const Scratch& scratch, bool is_read);
 
 // The slot that the routes' tolls are in proportion to: instructions, if they are counted.
 unsigned reference_slot(const kernel::Plan& plan);

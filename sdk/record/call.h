@@ -12,6 +12,14 @@
 
 namespace perfscope::record {
 
+// A token's `node` is a Node's address. Its low bits mark the calls that are not plain scopes, so
+// that the fast exit's one comparison with `current` fails for them.
+inline constexpr std::uintptr_t kMutedTag = 1;   // Not recorded. `start` is the old `muted_call`.
+inline constexpr std::uintptr_t kNestedTag = 2;  // Inside an overflow call of that node.
+inline constexpr std::uintptr_t kTaskTag = 3;
+inline constexpr std::uintptr_t kDetourTag = 4;  // See overlap.h.
+inline constexpr std::uintptr_t kTagMask = 7;
+
 // These read the counters, catch up after a switch, and do whatever else is rare.
 void begin_any_call(Token& token, Thread& thread, Node& node) noexcept;
 void end_any_call(Thread& thread, Node& node, std::uint64_t now) noexcept;

@@ -1,4 +1,5 @@
 // The general slow path at a call's beginning.
+#include "sdk/record/calibration.h"
 #include "sdk/record/call.h"
 #include "sdk/record/edge.h"
 
@@ -28,15 +29,31 @@ namespace {
   return second.finish(Step::kOther, parent);
 }
 
+// See overlap.h.
+[[gnu::noinline]] void begin_by_detour(Token& token, Thread& thread, Node& node,
+                                       std::uint64_t start) {
+  if (--thread.detours_left == 0) {
+    chore_at_edge(thread, *node.parent, [&] { finish_pricing(thread); });
+    return begin_any_call(token, thread, node);
+  }
+  thread.charge(Route::kDetour, *node.parent);
+  token.node |= kDetourTag;
+  open_call(token, thread, node, start);
+  thread.fence_if_due();
+}
+
 }  // namespace
 
 void begin_any_call(Token& token, Thread& thread, Node& node) noexcept {
-  thread.watch.check(*node.parent);
-  std::uint64_t start = thread.now();
-  if (node.hot.countdown == 0 || has_real_alarm(thread, start)) {
-    start = begin_at_edge(thread, node, start);
+  const std::uint64_t now = thread.now();
+  if (node.hot.countdown == 0 || has_real_alarm(thread, now)) {
+    return open_call(token, thread, node, begin_at_edge(thread, node, now));
   }
-  open_call(token, thread, node, start);
+  thread.watch.check(*node.parent);
+  if (thread.detours_left != 0 && node.kind != NodeKind::kTask) {
+    return begin_by_detour(token, thread, node, now);
+  }
+  open_call(token, thread, node, now);
 }
 
 }  // namespace perfscope::record

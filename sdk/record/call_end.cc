@@ -65,12 +65,11 @@ class Ending {
     add_corrections();
     add_counters();
     if (tables.rules->per_thread) check_name();
-    edge_.vary([&] {
-      if (is_estimated) abandon_trace(thread_, node_);
-      call.rings = is_estimated || trace() || ns_ > UINT32_MAX ? Rings::kNone : Rings::kAtEdge;
-      if (node_.hot.timing == nullptr) return;
+    if (is_estimated) abandon_trace(thread_, node_);
+    call.rings = is_estimated || trace() || ns_ > UINT32_MAX ? Rings::kNone : Rings::kAtEdge;
+    if (node_.hot.timing != nullptr) {
       note_slow_end(thread_, node_, {end_, ns_, static_cast<std::uint64_t>(cpu_ns_)});
-    });
+    }
     commit_call(thread_, node_, kind_of(node_), call);
     plan_next_reading();
     clear_slow_flags();
@@ -277,11 +276,11 @@ class Ending {
 
 void end_any_call(Thread& thread, Node& node, std::uint64_t now) noexcept {
   if (thread.slow_clock) now = Clock::now();
-  thread.watch.check(node);
-  // A diverted thread comes here for every call, and most of those are plain.
+  // With no deadline to go by, a thread comes here for every call, and most of those are plain.
   const std::uint64_t ticks = now - node.start();
-  if (thread.is_diverted() && ticks < node.requests.limit.get() && !has_real_alarm(thread, now)) {
+  if (thread.deadline == 0 && ticks < node.requests.limit.get() && !has_real_alarm(thread, now)) {
     if (const Duration call = short_duration(thread, node, ticks); call.row != nullptr) {
+      thread.watch.check(node);
       if (node.kind == NodeKind::kTask) lend_expected(thread, node);
       commit_call(thread, node, kind_of(node), call);
       return thread.release(node.parent);

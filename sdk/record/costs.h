@@ -27,12 +27,13 @@ enum class Route {
   kMuted,       // A scope that is not recorded. This is all of its cost.
   kUntimed,     // The same for an untimed call.
   kPacing,      // Choosing a call of a hot scope to be timed, or looking at it afterwards.
+  kDetour,      // See overlap.h.
   kWork,        // PERF_BYTES or PERF_ITEMS.
   kMediumCall,  // One that goes into a second ring.
   kCount,
   kTag,        // Also making a holder, or pushing to one.
   kSpan,       // Each of its two ends. Spans pay no plain scope's price.
-  kBlindEdge,  // A slow path that does not measure itself.
+  kBlindEdge,  // What a blind edge adds outside the part that it times.
   kEnd,
 };
 
@@ -91,8 +92,7 @@ struct Costs {
   const RouteCost& of(Route route) const { return routes[static_cast<std::size_t>(route)]; }
 
   RouteCost routes[static_cast<std::size_t>(Route::kEnd)];
-  CallPrice price;
-  std::uint64_t empty_time = 0;  // A plain scope's, with no other work to hide any of it.
+  CallPrice price;               // With no other work to hide any of it.
   std::uint64_t edge_time = 0;   // What a slow path takes beyond what it measures.
   std::uint64_t read_ticks = 0;  // The whole of a call that is read.
 

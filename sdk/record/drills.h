@@ -26,8 +26,7 @@ struct Drills {
   Drill work;
   Drill count;  // Of the first name.
   Drill tag;
-  Drill span;        // With the short name, and no parent.
-  Drill overlapped;  // Code that leaves the CPU partly idle: once alone, and once in a plain scope.
+  Drill span;  // With the short name, and no parent.
 };
 
 // No name has these keys. They share their first place in a table of children.

@@ -1,7 +1,4 @@
 // From a name to a node and back: entering and leaving scopes and tasks on an attached thread.
-//
-// A token's `node` is a Node's address. Its low bits mark the calls that are not plain scopes, so
-// that the fast exit's one comparison with `current` fails for them.
 #pragma once
 
 #include <cstdint>
@@ -16,11 +13,6 @@
 namespace perfscope::record {
 
 using internal::Site;
-
-inline constexpr std::uintptr_t kMutedTag = 1;   // Not recorded. `start` is the old `muted_call`.
-inline constexpr std::uintptr_t kNestedTag = 2;  // Inside an overflow call of that node.
-inline constexpr std::uintptr_t kTaskTag = 3;
-inline constexpr std::uintptr_t kTagMask = 3;
 
 // These take a claimed thread, whose `current` was `parent`, and release it.
 void enter_site_slow(Token& token, Site& site, const char* name, void* const* frame,
@@ -79,7 +71,9 @@ PERFSCOPE_ALWAYS_INLINE void leave(Token& token, Thread& thread) {
   // The node is looked at only once it is known to be this thread's.
   const auto address = reinterpret_cast<std::uintptr_t>(node);
   if (PERFSCOPE_UNLIKELY(address != token.node || node->start() != start)) {
-    return token.node == (address | kMutedTag) ? leave_muted(token, *node) : leave_slow(token);
+    if (token.node == (address | kMutedTag)) return leave_muted(token, *node);
+    if (token.node == (address | kDetourTag)) thread.fence_if_due();
+    return leave_slow(token);
   }
   thread.claim();
   if (is_untimed(start)) return end_untimed_call(thread, *node);

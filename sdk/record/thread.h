@@ -11,6 +11,7 @@
 #include "sdk/base/assert.h"
 #include "sdk/base/clock.h"
 #include "sdk/base/compiler.h"
+#include "sdk/base/fence.h"
 #include "sdk/base/top_bit.h"
 #include "sdk/kernel/counters.h"
 #include "sdk/record/budget.h"
@@ -18,6 +19,7 @@
 #include "sdk/record/estimator.h"
 #include "sdk/record/memory.h"
 #include "sdk/record/node.h"
+#include "sdk/record/overlap.h"
 #include "sdk/record/process.h"
 #include "sdk/record/recent.h"
 #include "sdk/trace/pool.h"
@@ -116,12 +118,14 @@ struct alignas(64) Thread {
   std::int64_t* drill_readings = nullptr;
   std::uint64_t toll_at_pricing = 0;
   std::uint64_t attempted_at = 0;
+  EmptyScope empty_scope;          // As it was last priced.
+  std::uint32_t detours_left = 0;  // The call that brings it to 0 finishes that pricing.
 
   bool exists = false;  // False after a fork.
   bool is_scratch = false;
   bool slow_clock = false;        // The CPU's ticks cannot be used.
   bool has_blind_edges = false;   // Measuring every slow path would cost too much just now.
-  bool has_taken_memory = false;  // Since price_by_time() began.
+  bool has_taken_memory = false;  // Since start_timing_work().
   bool is_surplus = false;        // Guarded by the registry's lock.
   bool has_given_name = false;    // By register_thread(). Otherwise it follows the kernel's.
   bool was_renamed = false;
@@ -248,7 +252,16 @@ struct alignas(64) Thread {
   void set_alarms() {
     switch_word = counters.detector().word();
     switch_seen = counters.detector().seen();
-    deadline = is_diverted() ? 0 : next_checkpoint;
+    deadline = is_diverted() || detours_left != 0 ? 0 : next_checkpoint;
+  }
+
+  // See overlap.h.
+  void detour_calls(std::uint32_t count) {
+    detours_left = count;
+    set_alarms();
+  }
+  PERFSCOPE_ALWAYS_INLINE void fence_if_due() const {
+    if (detours_left <= kStretchCalls) base::execution_fence();
   }
 
   bool has_rdpmc_only_paths() const {

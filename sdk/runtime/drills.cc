@@ -68,28 +68,6 @@ void repeat(unsigned rounds) {
   }
 }
 
-// Each multiplication waits for the one before.
-template <bool kInScope>
-void multiply(unsigned rounds) {
-  constexpr int kSteps = 32;
-  static internal::Site site{record::kPlainDrillKey, {}};
-  std::uint64_t product = rounds;
-  const auto chain = [&] {
-    for (int step = 0; step < kSteps; ++step) {
-      product = product * product + 1;
-      asm volatile("" : "+r"(product));
-    }
-  };
-  for (; rounds != 0; --rounds) {
-    if constexpr (kInScope) {
-      const BlockScope scope(site, "");
-      chain();
-    } else {
-      chain();
-    }
-  }
-}
-
 template <typename Body>
 constexpr record::Drill kDrill{repeat<Body, false>, repeat<Body, true>};
 
@@ -108,7 +86,6 @@ const record::Drills& drills() {
       kDrill<OneCount>,
       kDrill<OneTag>,
       kDrill<EmptySpan>,
-      {multiply<false>, multiply<true>},
   };
   return kDrills;
 }
