@@ -1,6 +1,7 @@
 #include "sdk/record/edge.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "sdk/record/calibration.h"
 #include "sdk/record/call.h"
@@ -121,10 +122,19 @@ void Edge::catch_up(Node& innermost) {
   }
 }
 
+// On arm64, libc's first use of the wide vector unit after a system call traps into the kernel.
+// That takes time and counts nothing, so it must come first.
+std::uint64_t start_timing_work(Thread& thread) {
+  void* (*volatile copy)(void*, const void*, std::size_t) = std::memcpy;
+  constexpr bool kNo = false;
+  copy(&thread.has_taken_memory, &kNo, sizeof kNo);
+  return thread.now();
+}
+
 // Time in the kernel says nothing of the counts.
 void charge_time_since(Thread& thread, std::uint64_t start) {
   const std::uint64_t ticks = thread.now() - start;
-  const std::uint64_t price = thread.costs.empty_time;
+  const std::uint64_t price = thread.costs.price.total;
   if (thread.has_taken_memory || thread.counters.detector().moved() || price == 0 ||
       Clock::to_ns(ticks) > kLongestEdgeNs) {
     return;
@@ -134,6 +144,7 @@ void charge_time_since(Thread& thread, std::uint64_t start) {
 
 std::uint64_t Edge::update(Node& innermost) {
   const std::uint64_t arrival = began_;
+  thread_.watch.check(innermost);
   leave_rdpmc_only_paths(thread_, innermost);
   if (is_measured_ && is_sound_) refund_time_off_the_pmu();
   if (!is_sound_) {
@@ -159,12 +170,14 @@ std::uint64_t Edge::update(Node& innermost) {
     update_costs(thread_);
   }
   thread_.set_alarms();
+  if (!is_measured_ && thread_.counters.has_groups()) updated_at_ = start_timing_work(thread_);
   return began_;
 }
 
 [[gnu::noinline]] std::uint64_t Edge::finish(Step step, Node& innermost) {
   const kernel::Plan& plan = thread_.plan();
   if (!is_measured_) {
+    if (updated_at_ != 0) charge_time_since(thread_, updated_at_);
     thread_.toll += thread_.costs.of(Route::kBlindEdge).toll;
   } else if (is_sound_ && thread_.counters.read_before(thread_.second_reading)) {
     for (unsigned g = 0; g < plan.group_count; ++g) {

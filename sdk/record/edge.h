@@ -4,6 +4,9 @@
 // An edge measures itself. It reads the perf events when it begins and again when it ends, and adds
 // the difference to the thread's own count; so to the scopes around it, the counters stood still
 // meanwhile. Its time goes to the `own_time` of the node that it lies in.
+//
+// Where readings are dear and thinned, an edge that needs none takes none. It is blind, and its
+// counts are estimated from its time.
 #pragma once
 
 #include <cstdint>
@@ -12,16 +15,10 @@
 
 namespace perfscope::record {
 
+// For work that no reading measures: these two own up to its counts by its time, at the rate of a
+// plain scope. The first gives `start`.
+std::uint64_t start_timing_work(Thread& thread);
 void charge_time_since(Thread& thread, std::uint64_t start);
-
-// Owns up to the counts of work that is not measured by its time, at the rate of a plain scope.
-template <typename Work>
-void price_by_time(Thread& thread, Work work) {
-  const std::uint64_t start = thread.now();
-  thread.has_taken_memory = false;
-  work();
-  charge_time_since(thread, start);
-}
 
 class Edge {
  public:
@@ -43,12 +40,6 @@ class Edge {
   // After update(): whether the thread's `reading` holds every slot.
   bool has_reading() const { return purpose_ != kChore && is_sound_; }
 
-  // For work whose length varies, which the price of a blind edge cannot hold.
-  template <typename Work>
-  void vary(Work work) {
-    is_measured_ || !thread_.counters.has_groups() ? work() : price_by_time(thread_, work);
-  }
-
   // Gives the time at which the user's code goes on.
   std::uint64_t finish(Step step, Node& innermost);
 
@@ -59,6 +50,7 @@ class Edge {
 
   Thread& thread_;
   std::uint64_t began_;
+  std::uint64_t updated_at_ = 0;  // Only a blind edge of a thread with perf events sets it.
   Purpose purpose_;
   bool is_measured_;
   bool is_sound_ = true;  // No reading has failed.
@@ -97,7 +89,7 @@ template <typename Work>
 void chore_at_edge(Thread& thread, Node& innermost, Work work) {
   Edge edge(thread, thread.now(), Edge::kChore);
   edge.update(innermost);
-  edge.vary(work);
+  work();
   edge.finish(Step::kOther, innermost);
 }
 

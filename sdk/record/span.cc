@@ -158,7 +158,9 @@ PERFSCOPE_ALWAYS_INLINE void book_span(Thread& thread, Node& innermost, const En
   if (innermost.is_root() || !thread.counters.has_groups()) {
     settle();
   } else if (thread.has_blind_edges) {
-    price_by_time(thread, settle);
+    const std::uint64_t start = start_timing_work(thread);
+    settle();
+    charge_time_since(thread, start);
   } else {
     chore_at_edge(thread, innermost, settle);
   }

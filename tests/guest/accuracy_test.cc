@@ -215,10 +215,7 @@ TEST_P(Accuracy, SpansCountsAndTags) {
     expect_per_call(totals, {"counted"}, 500, 500, 30);
     expect_per_call(totals, {"tagged"}, 500, 500, 25);
     expect_per_call(totals, {"request"}, 500, 200, 40);
-    // Where readings are dear and thinned, a traced task's end is not measured, and its price is
-    // off by up to 200.
-    const bool is_priced = GetParam().read == ReadMethod::kSyscall && GetParam().budget < 1;
-    expect_per_call(totals, {"loop"}, 1000, 1000, is_priced ? 500 : 100);
+    expect_per_call(totals, {"loop"}, 1000, 1000, 100);
   });
 }
 
