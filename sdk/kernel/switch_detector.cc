@@ -20,6 +20,13 @@ constexpr std::int64_t kJitterNs = 20'000;
 // A look at the run queue that took longer may have a preemption in it.
 constexpr std::uint64_t kSlowestLookNs = 200'000;
 
+// Asking for the CPU time has the scheduler see whether the thread's turn is over, so that comes
+// first, and the clock includes the preemption.
+std::int64_t read_off_cpu_ns() {
+  const std::uint64_t cpu_ns = base::kernel_ns(CLOCK_THREAD_CPUTIME_ID);
+  return static_cast<std::int64_t>(base::kernel_ns(CLOCK_MONOTONIC_RAW) - cpu_ns);
+}
+
 }  // namespace
 
 perf_event_attr dummy_attr() {
@@ -61,6 +68,11 @@ bool SwitchDetector::is_behind(const Accounts& accounts, std::uint64_t now,
          base::Clock::to_ns(now - caught_up_at_) > (is_in_scope ? 1 : 10) * kStealCheckNs;
 }
 
+bool SwitchDetector::has_lost_time() const {
+  return (is_watching() || is_polling_) &&
+         read_off_cpu_ns() - totals_[Source::kThreadClock] > kJitterNs;
+}
+
 // The first one is all of the thread's life, and more, so it gets the sum to start from.
 RunQueueBook::Absence SwitchDetector::absence_until(const Accounts& now) const {
   const auto growth = [&](Source source) { return now[source] - totals_[source]; };
@@ -75,13 +87,10 @@ OffCpuDelta SwitchDetector::catch_up(bool is_copy) {
   // the tries are few; the totals are cumulative, and the next catch-up makes up for any skew.
   for (int attempt = 0; attempt < 3; ++attempt) {
     const std::uint32_t before = *word_;
-    // Asking for the CPU time has the scheduler see whether the thread's turn is over, so that
-    // comes first, and the rest of the reading includes the preemption.
-    const std::uint64_t cpu_ns = base::kernel_ns(CLOCK_THREAD_CPUTIME_ID);
-    const std::uint64_t clock_ns = base::kernel_ns(CLOCK_MONOTONIC_RAW);
+    const std::int64_t off_cpu_ns = read_off_cpu_ns();
     caught_up_at_ = base::Clock::now();
     read_thread_accounts(now);
-    now[Source::kThreadClock] = static_cast<std::int64_t>(clock_ns - cpu_ns);
+    now[Source::kThreadClock] = off_cpu_ns;
     if (follows_run_queue_ && run_queue_.needs_sum(absence_until(now))) {
       queued_ns = scheduler_file_.read();
     }

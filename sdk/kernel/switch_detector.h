@@ -50,6 +50,10 @@ class SwitchDetector {
   // When polling: whether the thread's accounts, just read, call for a catch-up.
   bool is_behind(const Accounts& accounts, std::uint64_t now, bool is_in_scope) const;
 
+  // Whether the thread's CPU time has fallen behind the clock, as it does with no switch when a
+  // hypervisor takes the CPU. It is a system call.
+  bool has_lost_time() const;
+
   // A copy of a detector leaves the descriptors as they are.
   OffCpuDelta catch_up(bool is_copy = false);
 

@@ -129,7 +129,7 @@ void take_price(Thread& thread) {
 
 void finish_pricing(Thread& thread) {
   const EmptyScope& empty = thread.empty_scope;
-  thread.published.prices.add(price_among(fence_delay(thread.recent), empty));
+  thread.published.prices.add(price_among(fence_delay(thread.recent, thread.clock_scale), empty));
 }
 
 bool are_costs_due(const Thread& thread) {

@@ -90,14 +90,14 @@ class Calibrator {
       return {price_of(residue), {}};
     }
     drills_.plain.once(kStretchCalls);
-    const CallTimes plain = times_of_stretch(thread_.recent, 0);
+    const CallTimes plain = times_of_stretch(thread_.recent, thread_.clock_scale);
     CallPrice price = thread_.costs.price.scaled_to(static_cast<std::uint64_t>(plain.period));
     price.inside = static_cast<std::uint64_t>(plain.length);
     thread_.detour_calls(2 * kStretchCalls + 1);
     drills_.plain.once(2 * kStretchCalls);
     thread_.detour_calls(0);
     is_sound_ = scopes_are_on();
-    return {price, fence_delay(thread_.recent)};
+    return {price, fence_delay(thread_.recent, thread_.clock_scale)};
   }
 
  private:

@@ -19,6 +19,9 @@ constexpr std::uint64_t kLongestEdgeNs = 1'000'000;
 // An edge is never this slow up to its catch-up, unless the thread lost its CPU.
 constexpr std::uint64_t kSlowestCatchUpNs = 20'000;
 
+// Looking for one adds about a thousandth to a gap this long.
+constexpr std::uint64_t kShortestTheftNs = 300'000;
+
 // Being preempted earns no reading time. Waiting does, but all threads together can earn only what
 // the CPUs would.
 std::uint64_t unearned_ticks(const kernel::Accounts& growth) {
@@ -99,6 +102,15 @@ bool Edge::read_accounts(const Node& innermost, bool& is_behind) {
   return is_read || plan.read_accounts.size == 0;
 }
 
+// A hypervisor's theft leaves a gap between checkpoints. If it were found only at the next switch,
+// it would be booked to another scope. Polling leaves a gap outside all scopes to is_behind().
+bool Edge::was_robbed(const Node& innermost) const {
+  const kernel::SwitchDetector& detector = thread_.counters.detector();
+  return purpose_ != kChore && began_ > thread_.last_checkpoint &&
+         Clock::to_ns(began_ - thread_.last_checkpoint) > kShortestTheftNs &&
+         !(detector.is_polling() && innermost.is_root()) && detector.has_lost_time();
+}
+
 // Charges the time off the CPU and the switches to `innermost`, from where they pass outwards as
 // calls end.
 void Edge::catch_up(Node& innermost) {
@@ -154,7 +166,9 @@ std::uint64_t Edge::update(Node& innermost) {
   }
   bool is_behind = false;
   if (purpose_ != kChore && !read_accounts(innermost, is_behind)) is_sound_ = false;
-  if (is_behind || thread_.counters.detector().moved()) catch_up(innermost);
+  if (is_behind || thread_.counters.detector().moved() || was_robbed(innermost)) {
+    catch_up(innermost);
+  }
   if (has_reading()) take_checkpoint(thread_, innermost, arrival);
   if (purpose_ != kChore) {
     schedule_checkpoint(thread_, began_);

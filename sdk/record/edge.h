@@ -45,6 +45,7 @@ class Edge {
 
  private:
   bool read_accounts(const Node& innermost, bool& is_behind);
+  bool was_robbed(const Node& innermost) const;
   void catch_up(Node& innermost);
   void refund_time_off_the_pmu();
 

@@ -20,8 +20,8 @@ std::uint64_t less_hidden(std::uint64_t price, double hidden) {
 }  // namespace
 
 // A median would not do, since some clocks step by as much as half a scope.
-CallTimes times_of_stretch(const RecentCalls& recent, unsigned back) {
-  const double ticks_per_ns = static_cast<double>(base::Clock::to_ticks(1 << 20)) / (1 << 20);
+CallTimes times_of_stretch(const RecentCalls& recent, std::uint64_t clock_scale, unsigned back) {
+  const double ticks_per_ns = std::ldexp(1 / static_cast<double>(clock_scale), base::Clock::kScaleBits);
   const auto length = [&](unsigned i) { return recent.last(back + i).ns * ticks_per_ns; };
   const auto period = [&](unsigned i) {
     const auto gap =
@@ -47,9 +47,9 @@ CallTimes times_of_stretch(const RecentCalls& recent, unsigned back) {
   return {sums.period * unit, sums.length * unit, std::max(scatter, 0.0) * unit * unit};
 }
 
-CallTimes fence_delay(const RecentCalls& recent) {
-  const CallTimes fenced = times_of_stretch(recent, 0);
-  const CallTimes open = times_of_stretch(recent, kStretchCalls);
+CallTimes fence_delay(const RecentCalls& recent, std::uint64_t clock_scale) {
+  const CallTimes fenced = times_of_stretch(recent, clock_scale);
+  const CallTimes open = times_of_stretch(recent, clock_scale, kStretchCalls);
   return {fenced.period - open.period, fenced.length - open.length, fenced.doubt + open.doubt};
 }
 

@@ -29,10 +29,11 @@ struct CallTimes {
 };
 
 // Of the stretch of calls that ended `back` calls ago, without its first few and its outliers.
-CallTimes times_of_stretch(const RecentCalls& recent, unsigned back);
+// `clock_scale` is the one that they were timed with.
+CallTimes times_of_stretch(const RecentCalls& recent, std::uint64_t clock_scale, unsigned back = 0);
 
 // What the last stretch took more than the one before.
-CallTimes fence_delay(const RecentCalls& recent);
+CallTimes fence_delay(const RecentCalls& recent, std::uint64_t clock_scale);
 
 struct EmptyScope {
   CallPrice price;

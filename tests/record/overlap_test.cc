@@ -5,10 +5,12 @@
 #include <functional>
 #include <memory>
 
+#include "sdk/base/clock.h"
+
 namespace perfscope::record {
 namespace {
 
-constexpr double kTick = 1 << kTimeBits;  // The clock is not started, so it is a nanosecond too.
+constexpr double kTick = 1 << kTimeBits;
 
 // A program whose calls come `period(i)` apart, and take half of that. Fences add `delay` to both.
 CallTimes delay_of(const std::function<unsigned(unsigned)>& period, unsigned delay,
@@ -21,7 +23,7 @@ CallTimes delay_of(const std::function<unsigned(unsigned)>& period, unsigned del
     const std::uint64_t start = (now - period(i) / 2 - more) / clock_step * clock_step;
     recent->add(nullptr, start, now / clock_step * clock_step - start);
   }
-  return fence_delay(*recent);
+  return fence_delay(*recent, std::uint64_t{1} << base::Clock::kScaleBits);
 }
 
 // An empty scope takes 50 ticks, 25 of them inside, and fences add 70.
