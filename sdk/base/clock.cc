@@ -81,8 +81,14 @@ std::uint64_t kernel_ns(clockid_t clock) {
   const KeepErrno keep_errno;
   timespec time{};
   clock_gettime(clock, &time);
-  return static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 +
-         static_cast<std::uint64_t>(time.tv_nsec);
+  return in_ns(time);
+}
+
+std::uint64_t kernel_tick_ns() {
+  const KeepErrno keep_errno;
+  timespec tick{0, 4'000'000};
+  clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+  return std::max<std::uint64_t>(in_ns(tick), 1);
 }
 
 void Clock::take_origin() { origin = take_point(); }

@@ -25,8 +25,20 @@ PERFSCOPE_ALWAYS_INLINE std::uint64_t cpu_ticks() {
 #endif
 }
 
+inline std::uint64_t in_ns(const timespec& time) {
+  return static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 +
+         static_cast<std::uint64_t>(time.tv_nsec);
+}
+
+inline timespec as_timespec(std::uint64_t ns) {
+  return {static_cast<time_t>(ns / 1'000'000'000), static_cast<long>(ns % 1'000'000'000)};
+}
+
 // A kernel clock, in nanoseconds; 0 if it cannot be read.
 std::uint64_t kernel_ns(clockid_t clock);
+
+// The period of the scheduler's tick, at which CPU timers fire and events take turns on the PMU.
+std::uint64_t kernel_tick_ns();
 
 class Clock {
  public:

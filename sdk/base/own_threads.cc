@@ -109,7 +109,7 @@ class Listing {
 
  private:
   sigset_t creators_mask_;
-  int tid_ = static_cast<int>(system_call(SYS_gettid));
+  int tid_ = this_tid();
   std::atomic<int>* entry_ = nullptr;
 };
 
@@ -133,14 +133,6 @@ bool poll_until(steady_clock::time_point deadline, Condition condition) {
     std::this_thread::sleep_for(std::chrono::microseconds(50));
   }
   return true;
-}
-
-// A field of /proc/self/stat, counted from the state; empty without /proc. Allocates nothing.
-std::string_view process_status(std::size_t field, char (&buffer)[1024]) {
-  std::string_view rest = read_into("/proc/self/stat", buffer, sizeof buffer);
-  rest = trim(rest.substr(rest.rfind(')') + 1));
-  for (; field > 0; --field) rest = cut(rest, ' ').after.value_or("");
-  return cut(rest, ' ').before;
 }
 
 }  // namespace

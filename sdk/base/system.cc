@@ -56,6 +56,13 @@ std::optional<std::string> read_file(const std::string& path) {
   return std::string(trim(text));
 }
 
+std::string_view process_status(std::size_t field, char (&buffer)[1024]) {
+  std::string_view rest = read_into("/proc/self/stat", buffer, sizeof buffer);
+  rest = trim(rest.substr(rest.rfind(')') + 1));
+  for (; field > 0; --field) rest = cut(rest, ' ').after.value_or("");
+  return cut(rest, ' ').before;
+}
+
 unsigned usable_cpus() {
   std::uint64_t mask[128] = {};  // The most that a kernel can be built for.
   system_call(SYS_sched_getaffinity, getpid(), sizeof mask, mask);

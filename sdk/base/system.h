@@ -48,11 +48,16 @@ std::vector<std::string> list_folder(const std::string& path);
 // chroot, or belong to another PID namespace.
 bool can_list_threads();
 
+inline int this_tid() { return static_cast<int>(system_call(SYS_gettid)); }
+
 // Whether the kernel still knows of this thread of the process.
 inline bool is_thread_alive(int tid) { return system_call(SYS_tgkill, getpid(), tid, 0) != -ESRCH; }
 
 // The ids of the process's threads, ascending; none unless can_list_threads().
 std::vector<int> list_threads();
+
+// A field of /proc/self/stat, counted from the state; empty without /proc. Allocates nothing.
+std::string_view process_status(std::size_t field, char (&buffer)[1024]);
 
 // How many CPUs the main thread may run on; at least 1. Allocates nothing.
 unsigned usable_cpus();

@@ -130,7 +130,7 @@ void Observer::follow_need() {
   if (!is_needed_) return;
   start_thread();
   find_threads(base::list_threads(), Search::kFirst);
-  if (!base::is_library_thread(static_cast<int>(base::system_call(SYS_gettid)))) {
+  if (!base::is_library_thread(base::this_tid())) {
     sample::registry::add_this_thread();
   }
   // From here on the rings tell of new code.
@@ -145,7 +145,7 @@ void Observer::set_ticks(const sample::Layout* layout, unsigned hz) {
   has_sampled_ = has_sampled_ || layout->is_usable();
   if (!sampling_) sampling_.emplace();
   if (layout->signal != 0) {
-    hz = std::min(hz, static_cast<unsigned>((2'000'000'000 / sample::kernel_tick_ns() + 1) / 2));
+    hz = std::min(hz, static_cast<unsigned>((2'000'000'000 / base::kernel_tick_ns() + 1) / 2));
   }
   sampling_->hz = hz;
   sampling_->kernel = layout->sees_kernel;

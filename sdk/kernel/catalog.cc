@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 
 #include "sdk/base/text.h"
+#include "sdk/model/quantities.h"
 
 namespace perfscope::kernel {
 namespace {
@@ -123,7 +124,7 @@ std::optional<GenericEvent> find_generic_event(std::string_view name) {
     if (name == entry.name || name == entry.alias) return from_entry(entry);
   }
   if (const model::Quantity& quantity = model::quantity_of(name);
-      quantity.name == name && quantity.source != Source::kPerf) {
+      quantity.name == name && quantity.source != model::Source::kPerf) {
     return GenericEvent{std::string(name), kNoPerfType};
   }
   return find_cache_event(std::string(name));

@@ -7,8 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "sdk/kernel/event.h"
-
 namespace perfscope::kernel {
 
 inline constexpr std::uint32_t kNoPerfType = ~0U;

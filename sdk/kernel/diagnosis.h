@@ -4,6 +4,7 @@
 #include <perfscope/snapshot.h>
 #include <perfscope/status.h>
 
+#include <cerrno>
 #include <optional>
 
 #include "sdk/kernel/event.h"
@@ -13,6 +14,9 @@ namespace perfscope::kernel {
 
 // kernel.perf_event_paranoid; absent on a kernel with no perf_event.
 std::optional<int> paranoid_level();
+
+// Whether this error of perf_event_open is for want of privilege.
+inline bool is_refusal(int error) { return error == EACCES || error == EPERM; }
 
 // How to be let in at that level, when `needed` would do.
 std::string remedy_for_access(std::optional<int> level, int needed);

@@ -6,7 +6,6 @@
 
 #include <cstdint>
 
-#include "sdk/base/compiler.h"
 #include "sdk/kernel/event.h"
 #include "sdk/kernel/handle.h"
 #include "sdk/kernel/user_page.h"

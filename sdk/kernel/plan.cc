@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "sdk/base/clock.h"
 #include "sdk/base/text.h"
 #include "sdk/kernel/run_queue.h"
 #include "sdk/kernel/switch_detector.h"
@@ -97,13 +96,14 @@ class Planner {
   }
 
   void time_switches() {
+    const auto least = [](auto call) { return least_ns(call); };
     if (Handle dummy; dummy.open(dummy_attr()) == 0) {
-      plan_.switch_ns = dummy.map() == 0 ? time_switch(dummy) : 0;
+      plan_.switch_ns = dummy.map() == 0 ? time_switch(dummy, least) : 0;
       dummy.close();
     }
     for (unsigned g = 0; g < plan_.group_count; ++g) {
       const Trial trial(plan_.groups[g].spec, plan_.groups[g].use_pages);
-      if (trial.error() == 0) plan_.switch_ns += time_switch(trial.leader());
+      if (trial.error() == 0) plan_.switch_ns += time_switch(trial.leader(), least);
     }
   }
 

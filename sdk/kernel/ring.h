@@ -6,8 +6,6 @@
 #include <cstdint>
 #include <vector>
 
-#include "sdk/kernel/handle.h"
-
 namespace perfscope::kernel {
 
 struct Record {
@@ -19,8 +17,7 @@ struct Record {
 
 class Ring {
  public:
-  // `handle` is mapped with data pages.
-  explicit Ring(const Handle& handle) : Ring(const_cast<perf_event_mmap_page*>(handle.page())) {}
+  // `page` is followed by data pages.
   explicit Ring(perf_event_mmap_page* page) : page_(page) {}
 
   // Every record before this position is complete.

@@ -1,22 +1,13 @@
 #include "sdk/kernel/trial.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "sdk/base/clock.h"
-#include "sdk/base/system.h"
 
 namespace perfscope::kernel {
 namespace {
 
 std::uint64_t cpu_ns() { return base::kernel_ns(CLOCK_THREAD_CPUTIME_ID); }
-
-std::uint64_t tick_ns() {
-  const base::KeepErrno keep_errno;
-  timespec tick{0, 4'000'000};
-  clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-  return static_cast<std::uint64_t>(tick.tv_nsec);
-}
 
 }  // namespace
 
@@ -32,7 +23,7 @@ bool Trial::has_run() const {
 // A thread's events take turns only while it runs, so this cannot sleep.
 bool Trial::gets_a_turn() const {
   constexpr int kMostLooks = 100'000;  // In case the clock stands still.
-  const std::uint64_t deadline = cpu_ns() + 3 * tick_ns();
+  const std::uint64_t deadline = cpu_ns() + 3 * base::kernel_tick_ns();
   for (int look = 0; look < kMostLooks && cpu_ns() < deadline; ++look) {
     if (has_run()) return true;
   }
@@ -52,18 +43,6 @@ bool try_to_add(GroupSpec& group, const Event& event) {
   if (trial.error() != 0 || (can_tell && !trial.gets_a_turn())) return false;
   group = larger;
   return true;
-}
-
-std::uint64_t time_switch(const Handle& leader) {
-  const std::uint64_t restart_ns = least_ns([&] {
-    leader.disable();
-    leader.enable();
-  });
-  const std::uint64_t idle_ns = least_ns([&] {  // As many system calls, which change nothing.
-    leader.disable();
-    leader.is_stale();
-  });
-  return restart_ns - std::min(restart_ns, idle_ns);
 }
 
 bool is_cpu_clock_fine() {

@@ -53,7 +53,19 @@ bool try_to_add(GroupSpec& group, const Event& event);
 
 // What the kernel adds to each context switch of a thread that has this group open. It keeps no
 // account of that, but it does the same work to stop the group and start it again.
-std::uint64_t time_switch(const Handle& leader);
+// `time_call` gives the time of the function that it is passed.
+template <typename TimeCall>
+std::uint64_t time_switch(const Handle& leader, TimeCall time_call) {
+  const std::uint64_t restart_ns = time_call([&] {
+    leader.disable();
+    leader.enable();
+  });
+  const std::uint64_t idle_ns = time_call([&] {  // As many system calls, which change nothing.
+    leader.disable();
+    leader.is_stale();
+  });
+  return restart_ns - std::min(restart_ns, idle_ns);
+}
 
 // Sandboxes such as gVisor answer these system calls, but not with the truth.
 bool is_cpu_clock_fine();

@@ -17,6 +17,7 @@ namespace {
 // Set at load. Threads that other libraries' constructors create earlier are found later.
 std::atomic<preload::ThreadHook> hook{perfscope_thread_hook};
 
+using preload::find_next;
 using PauseHook = void(bool pause);
 using ProcessHook = void(base::ProcessEvent);
 
@@ -27,15 +28,8 @@ void tell_of_process(base::ProcessEvent event) {
   if (ProcessHook* tell = process_hook) tell(event);
 }
 
-// The C library's function of that name. Any thread finds the same.
-template <typename Function>
-Function* find_next(const char* name, std::atomic<Function*>& next) {
-  if (next == nullptr) next = reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
-  return next;
-}
-
-// Calls a function that gives 0 in a new process. A fork handler would
-// run too early: the allocator's own, or that of the program's copy, may be yet to come.
+// Calls a function that gives 0 in a new process. A fork handler would run too early: the
+// allocator's own, or that of the program's copy, may be yet to come.
 template <typename Function, typename... Arguments>
 int call_and_observe_child(const char* name, std::atomic<Function*>& next, Arguments... arguments) {
   const int result = find_next(name, next)(arguments...);
@@ -130,7 +124,7 @@ extern "C" PERFSCOPE_API int forkpty(int* master, char* name, const termios* mod
 extern "C" PERFSCOPE_API int dlclose(void* module) noexcept {
   static std::atomic<int (*)(void*)> next{nullptr};
   perfscope::tell_of_process(perfscope::base::ProcessEvent::kUnloading);
-  const int result = perfscope::find_next("dlclose", next)(module);
+  const int result = perfscope::preload::find_next("dlclose", next)(module);
   perfscope::tell_of_process(perfscope::base::ProcessEvent::kUnloading);
   return result;
 }

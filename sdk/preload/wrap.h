@@ -33,14 +33,20 @@ inline void* run_launch(void* memory) {
   return launch.routine(launch.argument);
 }
 
+// The C library's function of that name. Any thread finds the same.
+template <typename Function>
+Function* find_next(const char* name, std::atomic<Function*>& next) {
+  if (next == nullptr) next = reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+  return next;
+}
+
 using Create = int (*)(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*);
 
 inline Create next_create() {
   if (__interceptor_pthread_create != nullptr) return __interceptor_pthread_create;
   if (__pthread_create != nullptr) return __pthread_create;
-  static std::atomic<Create> next{nullptr};  // Any thread finds the same.
-  if (next == nullptr) next = reinterpret_cast<Create>(dlsym(RTLD_NEXT, "pthread_create"));
-  return next;
+  static std::atomic<Create> next{nullptr};
+  return find_next("pthread_create", next);
 }
 
 inline int create_thread(pthread_t* thread, const pthread_attr_t* attributes,

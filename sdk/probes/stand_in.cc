@@ -25,7 +25,7 @@ constexpr const char* kKernelPoint = "__arm64_sys_getppid";
 bool aim_uprobe(Trigger& trigger, std::uint64_t address, const symbols::Modules& modules) {
   const symbols::Mapping* mapping = modules.find(address);
   if (mapping == nullptr) return false;
-  trigger.aim_at(mapping->module->file.path(), address - mapping->begin + mapping->offset);
+  trigger.aim_at(mapping->module->file.path(), mapping->offset_of(address));
   return true;
 }
 

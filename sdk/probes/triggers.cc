@@ -29,8 +29,6 @@ constexpr unsigned kBreakpointLength = 4;
 
 constexpr const char* kPrivilegeRemedy = "run as root, or grant CAP_PERFMON and CAP_SYS_ADMIN";
 
-bool is_refusal(int error) { return error == EACCES || error == EPERM; }
-
 perf_event_attr firing(std::uint32_t type, std::uint64_t config = 0) {
   perf_event_attr attr = kernel::in_group(kernel::make_attr({type, {config}}));
   attr.sample_period = 1;
@@ -180,7 +178,7 @@ class Placer {
       return {};
     }
     if (patch_error == E2BIG) return explain(patch_error);
-    if (is_refusal(patch_error)) {
+    if (kernel::is_refusal(patch_error)) {
       return Status::error(cause + ", and a uprobe needs privilege",
                            std::string("set fewer probes, ") + kPrivilegeRemedy);
     }
@@ -207,7 +205,7 @@ class Placer {
                              "/proc/kallsyms lists its functions");
       }
     }
-    if (!is_refusal(error)) return error != 0 ? explain(error) : Status();
+    if (!kernel::is_refusal(error)) return error != 0 ? explain(error) : Status();
     return Status::error("a point in the kernel needs privilege", kPrivilegeRemedy);
   }
 

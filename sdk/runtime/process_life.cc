@@ -174,7 +174,7 @@ PERFSCOPE_NOTE(4, "perfscope_own_process_hook");
 
 // Before libc is initialised there is no environment to read.
 bool may_load_early() {
-  return !has_load_begun.get() && environ != nullptr && base::system_call(SYS_gettid) == getpid();
+  return !has_load_begun.get() && environ != nullptr && base::this_tid() == getpid();
 }
 
 }  // namespace

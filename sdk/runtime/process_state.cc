@@ -65,10 +65,8 @@ void claim_state() {
 bool lock_unless_deadlocked() {
   constexpr std::uint64_t kPatienceNs = 250'000'000;
   while (pthread_mutex_trylock(&state->mutex) != 0) {
-    const std::uint64_t end =
-        base::kernel_ns(CLOCK_REALTIME) + (state->is_holder_stuck ? 0 : kPatienceNs);
-    const timespec deadline{static_cast<time_t>(end / 1'000'000'000),
-                            static_cast<long>(end % 1'000'000'000)};
+    const timespec deadline = base::as_timespec(base::kernel_ns(CLOCK_REALTIME) +
+                                                (state->is_holder_stuck ? 0 : kPatienceNs));
     if (pthread_mutex_timedlock(&state->mutex, &deadline) == 0) break;
     if (!state->is_held_by_scope && (base::has_own_allocator() || base::is_in_signal_handler())) {
       state->is_holder_stuck = true;

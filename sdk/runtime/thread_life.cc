@@ -59,7 +59,7 @@ PERFSCOPE_NOTE(1, "perfscope_own_thread_hook");
 
 bool watch_thread_exits() {
   // The loading thread is usually the main one, whose exit matters even if it has no scope.
-  is_main_thread = base::system_call(SYS_gettid) == getpid();
+  is_main_thread = base::this_tid() == getpid();
   return pthread_key_create(&exit_key, on_thread_exit) == 0 &&
          pthread_setspecific(exit_key, &exit_key) == 0;
 }

@@ -8,7 +8,9 @@
 #include "sdk/base/clock.h"
 #include "sdk/base/own_threads.h"
 #include "sdk/kernel/ring.h"
+#include "sdk/kernel/trial.h"
 #include "sdk/probes/stand_in.h"
+#include "sdk/sample/thread_sampler.h"
 
 namespace perfscope::sample {
 namespace {
@@ -66,10 +68,6 @@ std::uint64_t time_ticks(ThreadSampler& sampler) {
   return typical(std::move(gaps));
 }
 
-std::uint64_t excess(std::uint64_t with, std::uint64_t without) {
-  return with - std::min(with, without);
-}
-
 ThreadSampler* open_trial(const Layout& layout, bool samples) {
   ThreadSampler::Failure ignored;
   return ThreadSampler::open(layout, {0, kTrialRingBytes, samples, false}, ignored);
@@ -100,7 +98,7 @@ std::uint64_t measure_hit(const Layout& layout, const probes::Trigger& trigger,
   } else {
     close_in_background(*sampler);
   }
-  return excess(with, without);
+  return with - std::min(with, without);
 }
 
 std::uint64_t measure_tick(const Layout& layout) {
@@ -129,8 +127,7 @@ std::uint64_t measure_signal(const Layout& layout) {
   return ns;
 }
 
-// Stopping and starting the group makes the kernel do what it does when the thread leaves the CPU
-// and returns. Of the triggers, only breakpoints take part in that.
+// Of the triggers, only breakpoints add to a context switch.
 std::uint64_t measure_restart(const Layout& layout, std::uint64_t period_ns) {
   Layout trial = layout;
   trial.triggers.clear();
@@ -140,19 +137,10 @@ std::uint64_t measure_restart(const Layout& layout, std::uint64_t period_ns) {
   trial.leader.sample_period = period_ns;
   ThreadSampler* sampler = open_trial(trial, period_ns != 0);
   if (sampler == nullptr) return 0;
-  const kernel::Handle& leader = sampler->leader();
-  const auto restart = [&] {
-    leader.disable();
-    leader.enable();
-  };
-  const auto stay_stopped = [&] {  // As many system calls, which change nothing.
-    leader.disable();
-    leader.is_stale();
-  };
-  const std::uint64_t with = time_calls(restart, kTimedSwitches);
-  const std::uint64_t without = time_calls(stay_stopped, kTimedSwitches);
+  const std::uint64_t ns = kernel::time_switch(
+      sampler->leader(), [](auto call) { return time_calls(call, kTimedSwitches); });
   sampler->close();
-  return excess(with, without);
+  return ns;
 }
 
 // A switch costs much more if the sampling timer is the CPU's next one, as the hardware must then
@@ -160,7 +148,7 @@ std::uint64_t measure_restart(const Layout& layout, std::uint64_t period_ns) {
 std::uint64_t measure_switch(const Layout& layout) {
   if (layout.period_ns == 0) return measure_restart(layout, 0);
   const double ratio =
-      static_cast<double>(layout.period_ns) / static_cast<double>(kernel_tick_ns());
+      static_cast<double>(layout.period_ns) / static_cast<double>(base::kernel_tick_ns());
   const double is_next = ratio < 1 ? 1 - ratio / 2 : 1 / (2 * ratio);
   const auto if_next = static_cast<double>(measure_restart(layout, kTrialPeriodNs));
   const auto if_not = static_cast<double>(measure_restart(layout, 1'000'000'000));

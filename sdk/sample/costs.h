@@ -2,7 +2,7 @@
 // time and keeps no account of it, so each kind is timed once and then multiplied by its count.
 #pragma once
 
-#include "sdk/sample/thread_sampler.h"
+#include "sdk/sample/layout.h"
 
 namespace perfscope::sample {
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sdk/base/clock.h"
 #include "sdk/kernel/diagnosis.h"
 #include "sdk/kernel/perf_api.h"
 #include "sdk/probes/triggers.h"
@@ -129,7 +130,7 @@ void fall_back_on_signal(Layout& layout, int signal) {
   }
   layout.problem = {};
   layout.signal = signal;
-  layout.period_ns = std::max(layout.period_ns, kernel_tick_ns());
+  layout.period_ns = std::max(layout.period_ns, base::kernel_tick_ns());
   layout.sees_kernel = true;  // A signal from a tick in the kernel comes as the call returns.
   layout.events.push_back({"task-clock"});
   if (!can_copy_stacks()) {

@@ -45,8 +45,6 @@ std::atomic<SamplerRegistry*> the_registry{nullptr};  // Set once. A fork wipes 
 
 SamplerRegistry& state() { return *the_registry; }
 
-int own_tid() { return static_cast<int>(base::system_call(SYS_gettid)); }
-
 bool ticks(const ThreadSampler& sampler) {
   return sampler.samples && sampler.muted_at_ns.get() == 0;
 }
@@ -80,7 +78,8 @@ bool add(const Layout& layout, int tid, bool is_young, bool samples) {
       layout, {tid, choose_ring_bytes(layout, samples), samples, is_young}, failure);
   if (sampler == nullptr) {
     // The layout's events are known to work, so ENODEV is a thread's exit with its group half open.
-    const bool has_exited = failure.error == ESRCH || (failure.error == ENODEV && tid != own_tid());
+    const bool has_exited =
+        failure.error == ESRCH || (failure.error == ENODEV && tid != base::this_tid());
     if (!has_exited) all.failure = failure;
     return has_exited;
   }
@@ -114,7 +113,7 @@ void end_if_unused(ThreadSampler& sampler) {
 
 template <typename Visit>
 void for_own_samplers(Visit visit) {
-  const int tid = own_tid();
+  const int tid = base::this_tid();
   for (ThreadSampler* sampler = bucket_of(tid); sampler != nullptr;
        sampler = sampler->next_in_bucket) {
     if (sampler->tid == tid && !sampler->has_ended.get()) visit(*sampler);
@@ -123,7 +122,7 @@ void for_own_samplers(Visit visit) {
 
 void add_own_samplers() {
   const std::uint64_t start = base::kernel_ns(CLOCK_THREAD_CPUTIME_ID);
-  add_missing(own_tid(), true);
+  add_missing(base::this_tid(), true);
   if (const Layout* ticking = state().ticking; ticking != nullptr && ticking->signal != 0) {
     unblock_signal(ticking->signal);
   }
@@ -339,7 +338,7 @@ std::uint64_t take_opening_ns() {
 }
 
 void rest(std::chrono::nanoseconds time) {
-  const timespec timeout{time.count() / 1'000'000'000, time.count() % 1'000'000'000};
+  const timespec timeout = base::as_timespec(static_cast<std::uint64_t>(time.count()));
   base::system_call(SYS_futex, &state().bell, FUTEX_WAIT_PRIVATE, 0, &timeout);
   state().bell = 0;
 }

@@ -39,16 +39,10 @@ struct TimerSlot {
 std::atomic<TimerSlot*> timer_slots{nullptr};  // Set once, before the first handler is installed.
 std::atomic<unsigned> next_timer_slot{0};      // Only a hint.
 
-int this_tid() { return static_cast<int>(system_call(SYS_gettid)); }
-
 // What pthread_getcpuclockid() makes of a thread's id.
 clockid_t cpu_clock_of(int tid) {
   constexpr unsigned kScheduledTimeOfThread = 6;
   return static_cast<clockid_t>(~static_cast<unsigned>(tid) << 3 | kScheduledTimeOfThread);
-}
-
-timespec as_timespec(std::uint64_t ns) {
-  return {static_cast<time_t>(ns / 1'000'000'000), static_cast<long>(ns % 1'000'000'000)};
 }
 
 symbols::Registers registers_in(const mcontext_t& context) {
@@ -121,27 +115,18 @@ bool can_copy_stacks() {
   char to = 0;
   const iovec local{&to, 1};
   const iovec remote{&from, 1};
-  return system_call(SYS_process_vm_readv, this_tid(), &local, 1L, &remote, 1L, 0L) == 1;
-}
-
-std::uint64_t kernel_tick_ns() {
-  timespec tick{};
-  clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-  return static_cast<std::uint64_t>(std::max(tick.tv_nsec, 1L));
+  return system_call(SYS_process_vm_readv, base::this_tid(), &local, 1L, &remote, 1L, 0L) == 1;
 }
 
 int SignalTimer::open(int tid, int signal, std::uint64_t first_ns, std::uint64_t period_ns) {
-  tid_ = tid != 0 ? tid : this_tid();
+  tid_ = tid != 0 ? tid : base::this_tid();
   signal_ = signal;
   page_ = static_cast<perf_event_mmap_page*>(
       base::map_memory(kSignalRingOffset + kSignalRingBytes, base::AtFork::kWiped));
   if (page_ == nullptr) return ENOMEM;
   page_->data_offset = kSignalRingOffset;
   page_->data_size = kSignalRingBytes;
-  {
-    const base::KeepErrno keep_errno;
-    clock_at_open_ns_ = base::kernel_ns(cpu_clock_of(tid_));
-  }
+  clock_at_open_ns_ = base::kernel_ns(cpu_clock_of(tid_));
   for (unsigned tries = 0; slot_ == 0; ++tries) {
     if (tries == kTimerSlots) return EAGAIN;
     const unsigned slot = next_timer_slot++ % kTimerSlots;
@@ -155,7 +140,7 @@ int SignalTimer::open(int tid, int signal, std::uint64_t first_ns, std::uint64_t
   event._sigev_un._tid = tid_;
   long result = system_call(SYS_timer_create, cpu_clock_of(tid_), &event, &timer_);
   has_timer_ = result == 0;
-  const itimerspec times{as_timespec(period_ns), as_timespec(first_ns)};
+  const itimerspec times{base::as_timespec(period_ns), base::as_timespec(first_ns)};
   if (has_timer_) result = system_call(SYS_timer_settime, timer_, 0, &times, nullptr);
   return result != 0 && !base::is_thread_alive(tid_) ? ESRCH : static_cast<int>(-result);
 }
@@ -189,7 +174,7 @@ void SignalTimer::on_signal(int /*signal*/, siginfo_t* info, void* context) {
   TimerSlot& slot = timer_slots[number];
   ++slot.handlers;
   // The slot may be another thread's by now, and a ring has one writer.
-  if (SignalTimer* timer = slot.timer; timer != nullptr && timer->tid_ == this_tid()) {
+  if (SignalTimer* timer = slot.timer; timer != nullptr && timer->tid_ == base::this_tid()) {
     timer->write_sample(*static_cast<ucontext_t*>(context));
   }
   --slot.handlers;

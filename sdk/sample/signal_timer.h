@@ -26,9 +26,6 @@ void unblock_signal(int signal);
 // Whether the handler can read stacks. A seccomp profile may forbid it.
 bool can_copy_stacks();
 
-// Timers on a CPU clock are looked at only when the kernel ticks.
-std::uint64_t kernel_tick_ns();
-
 // It lives in memory that a fork wipes: all zeros is a closed timer. Nothing here allocates or
 // changes errno.
 class SignalTimer {

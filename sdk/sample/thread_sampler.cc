@@ -7,6 +7,7 @@
 #include "sdk/base/arena.h"
 #include "sdk/base/clock.h"
 #include "sdk/base/system.h"
+#include "sdk/kernel/diagnosis.h"
 #include "sdk/kernel/perf_api.h"
 #include "sdk/sample/ring_size.h"
 
@@ -30,8 +31,6 @@ perf_event_attr leader_of(const ThreadSampler& sampler) {
   return attr;
 }
 
-bool is_refusal(int error) { return error == EACCES || error == EPERM; }
-
 std::uint64_t random_part_of(std::uint64_t period_ns) {
   return 1 + (base::cpu_ticks() * 0x9e3779b97f4a7c15 >> 32) % period_ns;
 }
@@ -53,7 +52,7 @@ ThreadSampler::Failure open_timer(ThreadSampler& sampler) {
   const Layout& layout = *sampler.layout;
   sampler.size = sampler.first_trigger = 1;
   const std::uint64_t period_ns =
-      layout.period_ns > kernel_tick_ns() ? layout.period_ns : layout.period_ns / 4;
+      layout.period_ns > base::kernel_tick_ns() ? layout.period_ns : layout.period_ns / 4;
   return {sampler.timer.open(sampler.tid, layout.signal, random_part_of(period_ns), period_ns)};
 }
 
@@ -64,7 +63,7 @@ ThreadSampler::Failure open_events(ThreadSampler& sampler, const ThreadSampler::
     sampler.stack_bytes = stack_bytes(request.ring_bytes, layout.period_ns);
   }
   int leader_error = leader.open(leader_of(sampler), nullptr, sampler.tid);
-  if (is_refusal(leader_error) && layout.sees_kernel) {
+  if (kernel::is_refusal(leader_error) && layout.sees_kernel) {
     sampler.has_lost_kernel = true;
     leader_error = leader.open(leader_of(sampler), nullptr, sampler.tid);
   }
@@ -78,7 +77,7 @@ ThreadSampler::Failure open_events(ThreadSampler& sampler, const ThreadSampler::
     }
     kernel::Handle& handle = sampler.handles[sampler.size++];
     if (const int error = handle.open(member, &leader, sampler.tid)) {
-      return {error, false, is_refusal(error)};
+      return {error, false, kernel::is_refusal(error)};
     }
     if (const int error = handle.map()) return {error, true};
     handle.close_descriptor();
@@ -86,7 +85,7 @@ ThreadSampler::Failure open_events(ThreadSampler& sampler, const ThreadSampler::
   sampler.first_trigger = sampler.size;
   for (const probes::Trigger& trigger : layout.triggers) {
     if (const int error = open_writer(sampler, sampler.handles[sampler.size++], trigger.attr)) {
-      return {error, false, is_refusal(error)};
+      return {error, false, kernel::is_refusal(error)};
     }
   }
   const bool frugal = kernel::are_descriptors_scarce();

@@ -44,8 +44,8 @@ struct ThreadSampler {
   const Layout* layout;
   int tid;
   bool samples;
-  bool
-      has_lost_kernel;  // Unlike its layout it sees only user mode, and its ring tells of switches.
+  // Unlike its layout it sees only user mode, and its ring tells of switches.
+  bool has_lost_kernel;
 
   // The leader, the members, then the triggers. A member is held by its page alone, so the host
   // cannot end sampling by closing descriptors.

@@ -9,19 +9,16 @@
 #include <algorithm>
 #include <utility>
 
+#include "sdk/base/clock.h"
 #include "sdk/base/system.h"
 
 namespace perfscope::symbols {
 namespace {
 
+using base::in_ns;
 using base::system_call;
 
 constexpr std::uint64_t kPinBytes = 4096;
-
-std::uint64_t in_ns(const timespec& time) {
-  return static_cast<std::uint64_t>(time.tv_sec) * 1'000'000'000 +
-         static_cast<std::uint64_t>(time.tv_nsec);
-}
 
 FileVersion::Id id_of(const struct stat& file) {
   return {file.st_dev, file.st_ino, file.st_size, in_ns(file.st_mtim)};

@@ -3,8 +3,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <vector>
-
 #include "sdk/base/clock.h"
 #include "sdk/base/system.h"
 #include "sdk/base/text.h"
@@ -16,20 +14,16 @@ namespace {
 constexpr std::size_t kMostFunctions = 1 << 18;
 constexpr std::size_t kLongestJitName = 256;
 
-std::optional<std::uint64_t> parse_hex(std::string_view text) {
-  return base::parse_unsigned(text.substr(base::starts_with(text, "0x") ? 2 : 0), 16);
-}
-
 // By CLOCK_REALTIME, and a little early, as file times are coarse; 0 if it is unknown.
 std::uint64_t process_start_ns() {
   constexpr std::size_t kStartTime = 19;
   constexpr std::uint64_t kMarginNs = 20'000'000;
-  const std::string status = base::read_file("/proc/self/stat").value_or("");
-  const std::vector<std::string> fields = base::split(status.substr(status.rfind(')') + 1), ' ');
-  if (fields.size() <= kStartTime) return 0;
+  char buffer[1024];
+  const auto ticks = base::parse_unsigned(base::process_status(kStartTime, buffer), 10);
+  if (!ticks) return 0;
   const auto tick_ns = static_cast<std::uint64_t>(1'000'000'000 / sysconf(_SC_CLK_TCK));
-  return base::kernel_ns(CLOCK_REALTIME) - base::kernel_ns(CLOCK_BOOTTIME) +
-         base::parse_unsigned(fields[kStartTime], 10).value_or(0) * tick_ns - kMarginNs;
+  return base::kernel_ns(CLOCK_REALTIME) - base::kernel_ns(CLOCK_BOOTTIME) + *ticks * tick_ns -
+         kMarginNs;
 }
 
 }  // namespace
@@ -56,8 +50,8 @@ std::size_t JitMap::add_lines(std::string_view text) {
   for (const std::string& line : base::split(text.substr(0, length), '\n')) {
     const auto [start, rest] = base::cut(line, ' ');
     const auto [size, name] = base::cut(rest.value_or(""), ' ');
-    const std::uint64_t begin = parse_hex(start).value_or(0);
-    const std::uint64_t end = begin + parse_hex(size).value_or(0);
+    const std::uint64_t begin = base::parse_unsigned(start, 16).value_or(0);
+    const std::uint64_t end = begin + base::parse_unsigned(size, 16).value_or(0);
     if (begin == 0 || end <= begin || !name) continue;
     auto at = by_end_.upper_bound(begin);
     while (at != by_end_.end() && at->second.begin < end) at = by_end_.erase(at);

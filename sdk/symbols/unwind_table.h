@@ -27,8 +27,8 @@ struct UnwindRule {
   unsigned return_register = 0;
   bool is_outermost = false;  // A program's or a thread's start, which has no caller.
   bool is_signal = false;     // Its "caller" was interrupted, and has made no call.
-  bool has_frame_record =
-      false;  // The frame pointer leads to the caller's, and the return address.
+  // The frame pointer points to the caller's frame pointer, and the return address follows that.
+  bool has_frame_record = false;
 
   // Makes `state` the caller's. Fails, and changes nothing, if that takes more than is in `stack`.
   bool apply(Registers& state, const StackCopy& stack) const;

@@ -30,6 +30,11 @@ FreeCounter::Progress FreeCounter::update() {
   return news.enabled_ns > 0 ? Progress::kCounting : Progress::kStill;
 }
 
+void FreeCounter::finish() {
+  if (is_open()) update();
+  close();
+}
+
 std::optional<Total> take_scaled(Total& sum) {
   if (sum.running_ns == 0) return std::nullopt;
   return model::scale(std::exchange(sum, {}));

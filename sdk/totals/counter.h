@@ -23,6 +23,9 @@ class FreeCounter {
   // Adds what is new to the sum. If the host has closed the descriptor, it is kGone, and closed.
   Progress update();
 
+  // The last update, and close().
+  void finish();
+
   // Takes the sum out, unscaled.
   Total take() { return std::exchange(sum_, {}); }
 

@@ -104,10 +104,7 @@ void ProcessCounters::write(Snapshot& snapshot) {
 
 void ProcessCounters::close() {
   for (Entry& entry : entries_) {
-    for (FreeCounter& counter : entry.counters) {
-      if (counter.is_open()) counter.update();
-      counter.close();
-    }
+    for (FreeCounter& counter : entry.counters) counter.finish();
   }
 }
 

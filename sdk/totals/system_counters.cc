@@ -83,7 +83,7 @@ void SystemCounters::open(int number, Cpu& cpu) {
     if (error == 0 || error == ENODEV) continue;  // The CPU has just gone off line.
     const Status problem =
         error == EACCES ? explain_refusal() : kernel::explain_open_error(error, &event);
-    if (error == EACCES || error == EPERM || error == ENOSYS) {
+    if (kernel::is_refusal(error) || error == ENOSYS) {
       if (cpus_.size() == 1 && !cpu.last_busy_ns) refusal_ = problem;
     }
     shortcoming_ = Status::error(
@@ -191,10 +191,7 @@ void SystemCounters::close() {
   if (std::exchange(is_closed_, true)) return;
   if (refusal_.ok()) update_busy_times();
   for (auto& [number, cpu] : cpus_) {
-    for (FreeCounter& counter : cpu.counters) {
-      if (counter.is_open()) counter.update();
-      counter.close();
-    }
+    for (FreeCounter& counter : cpu.counters) counter.finish();
   }
 }
 
