@@ -10,6 +10,7 @@
 #include "sdk/base/own_threads.h"
 #include "sdk/base/system.h"
 #include "sdk/base/text.h"
+#include "sdk/config/sample_signal.h"
 #include "sdk/kernel/diagnosis.h"
 #include "sdk/model/merge.h"
 #include "sdk/sample/costs.h"

@@ -9,6 +9,7 @@
 
 #include "sdk/base/text.h"
 #include "sdk/config/amounts.h"
+#include "sdk/config/sample_signal.h"
 #include "sdk/config/settings.h"
 
 namespace perfscope::config {

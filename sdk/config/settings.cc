@@ -5,6 +5,7 @@
 
 #include "sdk/base/path_pattern.h"
 #include "sdk/base/text.h"
+#include "sdk/config/sample_signal.h"
 
 namespace perfscope::config {
 namespace {
@@ -16,6 +17,10 @@ constexpr double kUsualBudget = 0.01;
 constexpr std::chrono::seconds kUsualTimeout{5};
 constexpr std::chrono::milliseconds kShortestDuration{1};
 constexpr std::chrono::hours kLongestDuration{24 * 365};
+
+Status about_item(const char* variable, std::string_view item, const Status& problem) {
+  return Status::error(variable + (": " + quote(item)) + ": " + problem.cause(), problem.remedy());
+}
 
 SinkSpec parse_sink(std::string_view item) {
   const auto [kind, path] = base::cut(item, ':');
@@ -41,13 +46,12 @@ std::vector<std::string> valid_sinks(const std::vector<std::string>& items,
     if (base::trim(item).empty()) continue;
     SinkSpec spec = parse_sink(item);
     if (const Status status = check_sink(spec); !status.ok()) {
-      problems.push_back(Status::error("PERFSCOPE_SINKS: " + quote(item) + ": " + status.cause(),
-                                       status.remedy()));
+      problems.push_back(about_item("PERFSCOPE_SINKS", item, status));
       continue;
     }
     // The host may change its folder before the sink is made, or made again in a child.
     spec.path = base::absolute_pattern(spec.path);
-    const std::string text = spec.path.empty() ? spec.kind : spec.kind + ":" + spec.path;
+    const std::string text = spec.text();
     if (std::find(valid.begin(), valid.end(), text) == valid.end()) valid.push_back(text);
   }
   return valid;
@@ -67,8 +71,7 @@ std::vector<std::string> valid_probes(const std::vector<std::string>& items,
     if (status.ok()) {
       valid.push_back(spec.text);
     } else {
-      problems.push_back(Status::error("PERFSCOPE_PROBES: " + quote(item) + ": " + status.cause(),
-                                       status.remedy()));
+      problems.push_back(about_item("PERFSCOPE_PROBES", item, status));
     }
   }
   return valid;
@@ -81,8 +84,7 @@ std::vector<std::string> valid_slow_rules(const std::vector<std::string>& lists,
     if (const Status status = SlowRules().add(item); status.ok()) {
       valid.push_back(std::move(item));
     } else {
-      problems.push_back(
-          Status::error("PERFSCOPE_SLOW: " + quote(item) + ": " + status.cause(), status.remedy()));
+      problems.push_back(about_item("PERFSCOPE_SLOW", item, status));
     }
   }
   return valid;

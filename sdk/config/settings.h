@@ -63,6 +63,8 @@ struct FixedSettings {
 struct SinkSpec {
   std::string kind;  // One of the built-in sinks.
   std::string path;  // Empty for stderr.
+
+  std::string text() const { return path.empty() ? kind : kind + ":" + path; }
 };
 
 // The settings that can change at any time.

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "sdk/config/observe_config.h"
+#include "sdk/config/probe_spec.h"
 #include "sdk/probes/instruction.h"
 #include "sdk/symbols/modules.h"
 

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "sdk/config/observe_config.h"
+#include "sdk/config/probe_spec.h"
 #include "sdk/probes/probe.h"
 #include "sdk/symbols/modules.h"
 

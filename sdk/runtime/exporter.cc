@@ -72,7 +72,7 @@ Status Exporter::apply(const config::ExportSettings& settings, bool or_text) {
   // A sink that stays keeps its state.
   auto old = std::exchange(named_sinks_, {});
   for (const config::SinkSpec& spec : wanted) {
-    const std::string name = spec.path.empty() ? spec.kind : spec.kind + ":" + spec.path;
+    const std::string name = spec.text();
     const TextSpan span =
         !periodic && spec.kind == "text" ? TextSpan::kWholeRun : TextSpan::kInterval;
     if (auto kept = old.extract({name, span})) {

@@ -14,7 +14,7 @@
 #include "sdk/base/arena.h"
 #include "sdk/base/clock.h"
 #include "sdk/base/system.h"
-#include "sdk/config/observe_config.h"
+#include "sdk/config/sample_signal.h"
 #include "sdk/sample/tick.h"
 
 namespace perfscope::sample {
