@@ -34,11 +34,12 @@ bool is_ours(std::string_view name) {
   return name == "PERFSCOPE" || base::starts_with(name, "PERFSCOPE_");
 }
 
-// Without its quotes, or without a comment after it.
-Status parse_value(std::string_view text, std::string& value) {
+// Takes all that follows the '=', and gives it without its quotes or a comment.
+Status parse_value(std::string_view raw, std::string& value) {
+  const std::string_view text = base::trim(raw);
   const char mark = text.empty() ? '\0' : text[0];
   if (mark != '"' && mark != '\'') {
-    value = base::trim(text.substr(0, std::min(text.find(" #"), text.find("\t#"))));
+    value = base::trim(raw.substr(0, std::min(raw.find(" #"), raw.find("\t#"))));
     return {};
   }
   std::size_t at = 1;
@@ -84,7 +85,7 @@ std::vector<Assignment> parse_lines(std::string_view text) {
     } else if (one.name == kConfigVariable) {
       one.problem = Status::error("a file cannot name another", "set that in the environment");
     } else {
-      one.problem = parse_value(*value, one.value);
+      one.problem = parse_value(line.substr(line.find('=') + 1), one.value);
     }
     assignments.push_back(std::move(one));
   }

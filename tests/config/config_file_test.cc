@@ -53,6 +53,13 @@ TEST_F(ConfigFileTest, ReadsLinesHoweverPeopleTypeAndSaveThem) {
   EXPECT_EQ(file_.options().labels.at("say"), R"("hi" #1 \d)");
 }
 
+TEST_F(ConfigFileTest, ACommentAfterAnEmptyValueIsNotTheValue) {
+  EXPECT_EQ(write("PERFSCOPE_FILTER= # Keep all.\nPERFSCOPE_INTERVAL=\t# None."), Lines());
+  EXPECT_EQ(file_.options().filter, Lines());
+  write("PERFSCOPE_FILTER=#1");  // As in a shell, a comment needs a space before it.
+  EXPECT_EQ(file_.options().filter, Lines{"#1"});
+}
+
 TEST_F(ConfigFileTest, ABadLineIsNamedOnceAndTheLastGoodValueStays) {
   write("PERFSCOPE_INTERVAL=2s");
   for (const std::string bad :
