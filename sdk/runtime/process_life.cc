@@ -4,9 +4,7 @@
 #include <sys/auxv.h>
 
 #include <cstdlib>
-#include <cstring>
 #include <new>
-#include <utility>
 
 #include "sdk/base/clock.h"
 #include "sdk/base/diagnostics.h"
@@ -14,65 +12,16 @@
 #include "sdk/base/note.h"
 #include "sdk/base/own_threads.h"
 #include "sdk/collect/identity.h"
-#include "sdk/kernel/handle.h"
-#include "sdk/record/thread.h"
+#include "sdk/runtime/forks.h"
 #include "sdk/runtime/process_state.h"
 #include "sdk/runtime/thread_life.h"
-#include "sdk/sample/sampler_registry.h"
 #include "sdk/symbols/modules.h"
 
 namespace perfscope::runtime {
 namespace {
 
-PERFSCOPE_THREAD_LOCAL bool paused_for_fork = false;
 base::Shared<bool> has_load_begun;  // Only the thread that runs the constructors writes it.
 bool is_pinned = false;
-
-// The parent side of daemon() leaves by _exit, which runs no exit handler.
-void flush_before_daemon() noexcept try {
-  if (is_stopped() || !(is_started() || Observation::has_ever_begun()) ||
-      !base::is_in_daemon_call()) {
-    return;
-  }
-  if (base::has_own_allocator()) {  // Its fork handler may have locked it already.
-    return base::warn_raw(
-        "what has not been flushed is lost in daemon(), as the program has an allocator of its "
-        "own; call flush() just before it");
-  }
-  if (Exporter* own = exporter_for_the_end(false)) own->flush();
-} catch (const std::exception& error) {
-  base::warn_raw(error.what());
-}
-
-void before_fork() {
-  ++state->forks;
-  if (is_reentry()) return;
-  const base::LibraryWork work;
-  flush_before_daemon();
-  // Never waits long: the holder may be waiting for an allocator that is locked for this fork.
-  timespec deadline{static_cast<time_t>(base::kernel_ns(CLOCK_REALTIME) / 1'000'000'000 + 2), 0};
-  if (pthread_mutex_timedlock(&state->mutex, &deadline) != 0) return;
-  Exporter* own = state->has_exporter ? exporter : nullptr;
-  pthread_mutex_unlock(&state->mutex);
-  paused_for_fork = own != nullptr && own->delivery().pause();
-  if (paused_for_fork) paused_at_fork = own;
-}
-
-void after_fork_in_parent() {
-  --state->forks;
-  if (!std::exchange(paused_for_fork, false)) return;
-  const base::LibraryWork work;
-  std::exchange(paused_at_fork, nullptr)->delivery().resume();
-}
-
-void after_fork_in_child() {
-  paused_for_fork = false;
-  std::memset(static_cast<void*>(state), 0, sizeof *state);  // Kernels before 4.14 do not wipe.
-  base::forget_threads();
-  record::forget_thread();
-  sample::registry::forget();
-  kernel::drop_inherited_handles();
-}
 
 // Threads, keys and handlers point into the library's code, so the module that holds it must stay.
 bool pin_own_module() {
@@ -109,7 +58,7 @@ void load() noexcept try {
   base::examine_host();
   base::remember_cpus();
   collect::remember_identity();
-  pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+  watch_forks();
   const StateLock lock;
   follow_observe_config();
   apply_settings();

@@ -1,4 +1,4 @@
-// The process's load, forks and exit, which reach the library by themselves.
+// The process's load and exit, which reach the library by themselves.
 #pragma once
 
 namespace perfscope::runtime {

@@ -13,6 +13,7 @@
 #include "sdk/record/counts.h"
 #include "sdk/record/filter.h"
 #include "sdk/runtime/drills.h"
+#include "sdk/runtime/forks.h"
 
 namespace perfscope::runtime {
 
@@ -200,6 +201,7 @@ Status apply_settings() {
 
 void follow_environment() {
   if (!configuration->has_environment_changed()) return;
+  wait_for_forks();
   for (const Status& problem : configuration->read_environment()) base::warn(problem);
   apply_settings();
 }
@@ -207,6 +209,7 @@ void follow_environment() {
 std::vector<Status> follow_observe_config() {
   const ResolvedSettings& fixed = configuration->fixed();
   if (!state->observation.is_behind(fixed)) return {};
+  wait_for_forks();
   const kernel::Plan* plan = fixed.enabled && !is_stopped() ? &prepare() : nullptr;
   std::vector<Status> problems = state->observation.follow(fixed, plan, is_started());
   for (const Status& problem : problems) base::warn(problem);
@@ -214,6 +217,7 @@ std::vector<Status> follow_observe_config() {
 }
 
 std::vector<Status> reconfigure(const Options& options) {
+  wait_for_forks();
   std::vector<Status> problems = configuration->add(options);
   for (Status& problem : follow_observe_config()) problems.push_back(std::move(problem));
   if (!is_stopped()) {

@@ -27,8 +27,8 @@ struct ProcessState {
   std::atomic<bool> is_held_by_scope;
   std::atomic<bool> is_holder_stuck;    // A scope has given up waiting for it.
   std::atomic<bool> has_refused_scope;  // So there is a drop to report, even if nothing started.
-  // Under way. It rises before a fork takes the mutex, and the flusher reads it with the mutex
-  // held, so that no child inherits settings that are half changed.
+  // Those under way. It rises with the mutex held, so a holder that sees 0 can change the settings
+  // before any child inherits them.
   std::atomic<unsigned> forks;
   bool is_claimed;  // What the parent left behind has been dealt with.
   bool has_exporter;

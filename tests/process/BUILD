@@ -43,10 +43,21 @@ perfscope_binary(
     deps = ["//:perfscope"],
 )
 
+perfscope_binary(
+    name = "fork_handlers",
+    srcs = ["fork_handlers.cc"],
+    copts = ["-O1"],
+    deps = [
+        "//:perfscope",
+        "//tests/support:scenario_main",
+    ],
+)
+
 perfscope_pytest(
     name = "lifecycle_test",
     also_without_perf = True,
     data = [
+        ":fork_handlers",
         ":locked_heap",
         ":alpha.so",
         ":omega.so",

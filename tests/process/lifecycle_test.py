@@ -142,6 +142,19 @@ def test_a_child_that_is_forked_during_the_first_scope_records():
 
 
 @forks_with_threads
+def test_configure_changes_nothing_in_the_middle_of_another_threads_fork():
+    result = run("tests/process/fork_handlers", "configure_during_a_fork")
+    assert result.facts == {"labels_in_child": 0, "labels_in_parent": 1}
+
+
+@forks_with_threads
+@pytest.mark.parametrize("scenario", ["handler_waits_for_configure", "handler_calls_configure"])
+def test_a_fork_handler_that_depends_on_configure_does_not_hang(scenario):
+    facts = run("tests/process/fork_handlers", scenario).facts
+    assert facts["labels_in_child"] == 1 and facts.get("waited_ms", 0) < 900
+
+
+@forks_with_threads
 def test_a_daemon_gets_its_own_flusher_and_keeps_a_relative_path():
     result = run(PROGRAM, "daemonize", interval="5ms", sinks="jsonl:profile.jsonl")
     last = result.records[-1]
