@@ -13,12 +13,14 @@
 #include <map>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <tuple>
 #include <vector>
 
+#include "sdk/sample/overhead.h"
 #include "sdk/sample/profile.h"
+#include "sdk/sample/rate.h"
 #include "sdk/sample/reader.h"
+#include "sdk/sample/thread_finder.h"
 #include "sdk/totals/process_counters.h"
 #include "sdk/totals/system_counters.h"
 
@@ -56,24 +58,17 @@ class Observer {
   void close_interval(Snapshot& interval, sample::NamePath name_path);
 
  private:
-  enum class Search { kFirst, kThorough, kQuick };
-
   void start_thread();
   void end_thread();
   void run();
   void tick(std::uint64_t number);
-  void find_threads(const std::vector<int>& threads, Search search);
   void close_ended_samplers();
-  void follow_need();
-  void set_ticks(const sample::Layout* layout, unsigned hz);
-  void check_signal();
+  void start_watching();
+  void set_rate(const sample::Layout* layout, unsigned hz);
   void name_samples(sample::Batch batch);
   void spell_samples(Snapshot& sum, sample::Period period, sample::NamePath name_path);
-  void book_unsampled_time();
-  void book_switches();
   Status shortfall(const sample::Layout& layout) const;
   void write_probes(Snapshot& snapshot);
-  void write_sampling(Snapshot& snapshot);
 
   [[maybe_unused]] Observer* earlier_;
   const std::uint64_t cpu_at_start_ns_;  // Of the thread that makes the observer.
@@ -83,14 +78,10 @@ class Observer {
   std::map<std::tuple<unsigned, int, bool, sample::Counters>, sample::Layout> later_layouts_;
   std::optional<pthread_t> thread_;
   std::atomic<bool> leaving_{false};  // Tells the thread to end.
-  bool is_needed_ = false;            // The thread.
+  bool is_needed_ = false;            // Whether there is to be a thread.
   bool has_stopped_ = false;
   bool has_sampled_ = false;
-
-  // The thread's own.
-  std::uint64_t ticks_ = 0;
-  std::uint64_t next_listing_ = 0;
-  std::uint64_t next_thorough_listing_ = 0;
+  std::uint64_t ticks_ = 0;  // The thread's own.
 
   // Naming takes long, so it has a lock of its own, which is taken before the other.
   std::mutex profile_mutex_;
@@ -98,18 +89,12 @@ class Observer {
 
   std::mutex mutex_;  // Guards what follows, and the reader's side of the registry.
   sample::Reader reader_;
-  const sample::Layout* ticks_layout_ = nullptr;  // Of the rate in force, usable or not.
-  std::optional<SamplingTotals> sampling_;        // Of the next piece, if it has had a rate.
-  Status signal_loss_;
+  sample::ThreadFinder finder_;
+  sample::Rate rate_;
+  sample::Overhead overhead_;
   std::optional<totals::ProcessCounters> process_;
   std::optional<totals::SystemCounters> system_;
-  std::set<int> passed_over_;    // Threads that have been looked at and have no sampler.
-  std::uint64_t booked_cpu_ns_;  // The process's CPU time so far that is in no sample.
-  std::uint64_t own_cpu_ns_ = 0;
-  std::uint64_t booked_switches_;  // The process's switches so far that need no more charging.
-  Status failure_;                 // Why there is no thread.
-  bool has_lost_triggers_ = false;
-  bool is_blind_ = false;  // At some time it could not list the threads.
+  Status failure_;  // Why there is no thread.
 };
 
 }  // namespace perfscope::collect

@@ -247,6 +247,12 @@ void Reader::finish(ThreadSampler& sampler) {
   if (sampler.has_ended.acquire()) regions_.abandon(track.open);
 }
 
+void Reader::finish_all() {
+  for (ThreadSampler* sampler = registry::first(); sampler != nullptr; sampler = sampler->next) {
+    finish(*sampler);
+  }
+}
+
 // The kernel tells of lost records only with the next one that fits. If there will be none, the
 // group's last counts tell how many there were.
 void Reader::count_last_loss(ThreadSampler& sampler, Track& track) {

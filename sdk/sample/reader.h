@@ -37,6 +37,7 @@ class Reader {
   // Reads what is left of a sampler that will write no more. If its thread has ended, the regions
   // that are still open count as unpaired.
   void finish(ThreadSampler& sampler);
+  void finish_all();
 
   // The same, for one that the registry has given up and that is about to be closed.
   void forget(ThreadSampler& sampler);

@@ -89,7 +89,7 @@ Status claim_signal(int signal) {
   if (sigaction(signal, nullptr, &action) != 0 || action.sa_handler != SIG_DFL ||
       is_waited_for(signal)) {
     return Status::error("the program handles, ignores or blocks " + config::signal_name(signal),
-                         "name another in PERFSCOPE_SAMPLE_SIGNAL, such as SIGRTMIN+5");
+                         kOtherSignalAdvice);
   }
   if (timer_slots == nullptr) {
     timer_slots = base::map_array<TimerSlot>(kTimerSlots, base::AtFork::kWiped);

@@ -14,6 +14,9 @@
 
 namespace perfscope::sample {
 
+inline constexpr const char* kOtherSignalAdvice =
+    "name another in PERFSCOPE_SAMPLE_SIGNAL, such as SIGRTMIN+5";
+
 // Installs the handler, unless the host uses the signal. It then stays, as one may be pending.
 Status claim_signal(int signal);
 
