@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 #include <optional>
 
@@ -59,7 +60,7 @@ class Value {
     const bool kilo = quantity && (quantity->unit == "k" || quantity->unit == "khz");
     if (quantity && (kilo || quantity->unit.empty() || quantity->unit == "hz")) {
       const double hz = quantity->number * (kilo ? 1000 : 1);
-      if (hz == 0 || (hz >= 1 && hz <= kMaxSampleHz)) return static_cast<unsigned>(hz);
+      if (hz == 0 || (hz >= 1 && hz <= kMaxSampleHz)) return static_cast<unsigned>(std::lround(hz));
     }
     return reject(text_, "is not a sampling rate",
                   "give one from 1 to " + std::to_string(kMaxSampleHz) + ", such as '1000'");

@@ -134,5 +134,11 @@ TEST(Filter, GlobsAgreeWithTheCLibrarys) {
   }
 }
 
+TEST(Environment, ARateInKilohertzIsExact) {
+  std::vector<Status> problems;
+  EXPECT_EQ(parse_environment({{"PERFSCOPE_SAMPLE_HZ", "2.01kHz"}}, problems).sample_hz, 2010U);
+  EXPECT_EQ(parse_environment({{"PERFSCOPE_SAMPLE_HZ", "1.001k"}}, problems).sample_hz, 1001U);
+}
+
 }  // namespace
 }  // namespace perfscope::config
