@@ -70,7 +70,8 @@ struct Options {
 
   // PERFSCOPE_SAMPLE_SIGNAL: the signal to sample by where perf_event is refused. Zero is none.
   std::optional<int> sample_signal = {};
-  std::optional<TimingMode> timing = {};  // PERFSCOPE_TIMING. Both are fixed by the first scope.
+
+  std::optional<TimingMode> timing = {};  // PERFSCOPE_TIMING. It is fixed by the first scope.
 };
 
 }  // namespace PERFSCOPE_CONTAINER_LAYOUT
