@@ -16,6 +16,7 @@ perfscope_library(
     name = "scoped_work",
     srcs = [
         "changing_code.cc",
+        "rate_work.cc",
         "scoped_work.cc",
         "signal_work.cc",
     ],

@@ -1,5 +1,4 @@
 // Fixed amounts of work that observing slows down a lot. Each says how much CPU time it took.
-#include <sched.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -41,12 +40,9 @@ SCENARIO(brief_threads) {
 
 // Two threads on one CPU wake each other, and do nothing else.
 SCENARIO(ping_pong) {
-  cpu_set_t one;
-  CPU_ZERO(&one);
-  CPU_SET(static_cast<unsigned>(sched_getcpu()), &one);
+  stay_on_this_cpu();
   int pipes[2][2];
-  require(sched_setaffinity(0, sizeof one, &one) == 0 && pipe(pipes[0]) == 0 && pipe(pipes[1]) == 0,
-          "the set-up");
+  require(pipe(pipes[0]) == 0 && pipe(pipes[1]) == 0, "the pipes");
   on_threads(2, [&](int side) {
     char ball = 0;
     for (long i = number(0); i > 0; --i) {

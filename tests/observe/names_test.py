@@ -7,7 +7,7 @@ import subprocess
 from collections import Counter
 
 import pytest
-from harness import IS_ROOT, SANITIZER, run
+from harness import SANITIZER, as_root, run
 from sampled import count, samples
 
 LINKED = os.path.abspath("tests/observe/linked")
@@ -100,7 +100,7 @@ def test_a_plug_in_that_is_gone_before_it_is_seen_has_no_name_and_the_reason(plu
     assert set(leaves(result, "alpha")) == {""} and "alpha.so was removed" in reason(result)
 
 
-@pytest.mark.skipif(not IS_ROOT, reason="needs root")
+@as_root
 def test_in_a_chroot_new_threads_are_found_and_named():
     assert run(LINKED, "spins_in_a_chroot", sample_hz=500, sinks="log").facts["named"] == 1
 

@@ -5,12 +5,11 @@ import re
 import subprocess
 
 import pytest
-from harness import IS_ROOT, NOBODY, Result, environment, read_records, run
+from harness import IS_ROOT, NOBODY, Result, as_root, environment, read_records, run
 from sampled import sampled_ms
 
 LINKED = "tests/observe/linked"
 WRAPPED = "tests/observe/wrapped"
-as_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="counts x86's breakpoints")
 
 

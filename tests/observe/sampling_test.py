@@ -4,12 +4,11 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import IS_ROOT, SANITIZER, run
+from harness import SANITIZER, as_root, run
 from sampled import callers, count, sampled_ms, samples, unsampled_ms
 
 LINKED = "tests/observe/linked"
 WRAPPED = "tests/observe/wrapped"
-as_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
 TSAN_THREADS = int(SANITIZER == "tsan")  # It starts one of its own with the first of the program's.
 
 

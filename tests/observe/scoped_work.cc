@@ -83,6 +83,25 @@ SCENARIO(one_long_scope) {
   fact("rings", mapping_count("perf_event"));
 }
 
+// One request in ten burns 60 ms, half of it on another thread, while a second runs beside it.
+SCENARIO(slow_request) {
+  for (int i = 0; i < 10; ++i) {
+    PERF_SCOPE("request");
+    if (i != 5) {
+      spin_briefly();
+      continue;
+    }
+    std::thread bystander([] {
+      PERF_SCOPE("request");
+      for (const double end = thread_cpu_ns() + 5e6; thread_cpu_ns() < end;) spin_very_briefly();
+    });
+    spin_heavy(30'000);
+    perfscope::flush();
+    std::thread(perfscope::propagate([] { spin_light(30'000); })).join();
+    bystander.join();
+  }
+}
+
 SCENARIO(configured) {
   std::promise<void> go;
   std::thread early([&] {

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import IS_ROOT, SANITIZER, environment, read_records, run
+from harness import IS_ROOT, SANITIZER, as_root, environment, read_records, run
 
 LINKED = "tests/observe/linked"
 PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
@@ -65,7 +65,7 @@ def test_cpus_that_go_and_come_are_followed(tmp_path):
     assert seen[1:6:2] == [[0], [1], [0, 1]]
 
 
-@pytest.mark.skipif(not IS_ROOT, reason="needs root")
+@as_root
 def test_in_a_chroot_the_busy_time_is_absent_and_not_zero():
     assert run(LINKED, "machine_from_a_chroot").facts == {
         "has_busy_time": 0, "has_switches": 1, "is_explained": 1}

@@ -3,10 +3,9 @@
 import socket
 
 import pytest
-from harness import IS_ROOT, SANITIZER, needs_perf, run
+from harness import SANITIZER, as_root, needs_perf, run
 
 PROGRAM = "tests/process/scenarios"
-as_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
 
 
 @pytest.mark.skipif(bool(SANITIZER), reason="with its allocator the flusher starts at load")

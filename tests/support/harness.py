@@ -16,6 +16,7 @@ NOBODY = 65534
 DEV_CACHE = os.environ.get("DEV_CACHE", pwd.getpwuid(os.getuid()).pw_dir + "/.cache/perfscope")
 # The whole suite is running as in a default container.
 PERF_IS_REFUSED = "PERF_IS_REFUSED" in os.environ
+as_root = pytest.mark.skipif(not IS_ROOT, reason="needs root")
 needs_perf = pytest.mark.skipif(PERF_IS_REFUSED, reason="it is about perf_event itself")
 
 
