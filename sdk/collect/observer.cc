@@ -295,8 +295,9 @@ Status Observer::shortfall(const sample::Layout& layout) const {
 void Observer::write_probes(Snapshot& snapshot) {
   for (const probes::Probe& probe : layout_.probes) {
     Status problem = probe.problem;
-    if (problem.ok())
+    if (problem.ok()) {
       problem = finder_.has_lost_triggers() ? kernel::closed_by_host() : shortfall(layout_);
+    }
     if (problem.ok() && reader_.unannounced_threads() != 0) {
       problem = sample::explain_late_threads(reader_.unannounced_threads());
     }
