@@ -13,6 +13,7 @@
 #include "sdk/record/counts.h"
 #include "sdk/record/filter.h"
 #include "sdk/runtime/drills.h"
+#include "sdk/runtime/forks.h"
 
 namespace perfscope::runtime {
 
@@ -65,10 +66,8 @@ void claim_state() {
 bool lock_unless_deadlocked() {
   constexpr std::uint64_t kPatienceNs = 250'000'000;
   while (pthread_mutex_trylock(&state->mutex) != 0) {
-    const std::uint64_t end =
-        base::kernel_ns(CLOCK_REALTIME) + (state->is_holder_stuck ? 0 : kPatienceNs);
-    const timespec deadline{static_cast<time_t>(end / 1'000'000'000),
-                            static_cast<long>(end % 1'000'000'000)};
+    const timespec deadline = base::as_timespec(base::kernel_ns(CLOCK_REALTIME) +
+                                                (state->is_holder_stuck ? 0 : kPatienceNs));
     if (pthread_mutex_timedlock(&state->mutex, &deadline) == 0) break;
     if (!state->is_held_by_scope && (base::has_own_allocator() || base::is_in_signal_handler())) {
       state->is_holder_stuck = true;
@@ -202,6 +201,7 @@ Status apply_settings() {
 
 void follow_environment() {
   if (!configuration->has_environment_changed()) return;
+  wait_for_forks();
   for (const Status& problem : configuration->read_environment()) base::warn(problem);
   apply_settings();
 }
@@ -209,6 +209,7 @@ void follow_environment() {
 std::vector<Status> follow_observe_config() {
   const ResolvedSettings& fixed = configuration->fixed();
   if (!state->observation.is_behind(fixed)) return {};
+  wait_for_forks();
   const kernel::Plan* plan = fixed.enabled && !is_stopped() ? &prepare() : nullptr;
   std::vector<Status> problems = state->observation.follow(fixed, plan, is_started());
   for (const Status& problem : problems) base::warn(problem);
@@ -216,6 +217,7 @@ std::vector<Status> follow_observe_config() {
 }
 
 std::vector<Status> reconfigure(const Options& options) {
+  wait_for_forks();
   std::vector<Status> problems = configuration->add(options);
   for (Status& problem : follow_observe_config()) problems.push_back(std::move(problem));
   if (!is_stopped()) {

@@ -14,6 +14,9 @@
 
 namespace perfscope::sample {
 
+inline constexpr const char* kOtherSignalAdvice =
+    "name another in PERFSCOPE_SAMPLE_SIGNAL, such as SIGRTMIN+5";
+
 // Installs the handler, unless the host uses the signal. It then stays, as one may be pending.
 Status claim_signal(int signal);
 
@@ -25,9 +28,6 @@ void unblock_signal(int signal);
 
 // Whether the handler can read stacks. A seccomp profile may forbid it.
 bool can_copy_stacks();
-
-// Timers on a CPU clock are looked at only when the kernel ticks.
-std::uint64_t kernel_tick_ns();
 
 // It lives in memory that a fork wipes: all zeros is a closed timer. Nothing here allocates or
 // changes errno.
