@@ -3,6 +3,7 @@
 
 #include <atomic>
 
+#define PERFSCOPE_LIKELY(condition) __builtin_expect(static_cast<bool>(condition), 1)
 #define PERFSCOPE_UNLIKELY(condition) __builtin_expect(static_cast<bool>(condition), 0)
 #define PERFSCOPE_ALWAYS_INLINE [[gnu::always_inline]] inline
 

@@ -244,15 +244,19 @@ class Calibrator {
     set_route(Route::kSpan, usual(drills_.span), 0, 2);
     // With those paths every task is read, and so takes edges.
     if (!thread_.has_rdpmc_only_paths()) set_route(Route::kTask, usual(drills_.task), 1);
-    const auto more_words =
-        static_cast<std::int64_t>(words_in(drill_name(true)) - words_in(drill_name(false)));
-    if (more_words > 0) {
-      Residue longer = usual(drills_.long_name);
-      const Residue shorter = usual(drills_.short_name);
-      for (std::size_t i = 0; i < longer.values.size(); ++i) longer.values[i] -= shorter.values[i];
-      set_route(Route::kNameWord, longer, 0, more_words);
-    }
+    measure_name_routes();
+  }
+
+  [[gnu::noinline]] void measure_name_routes() {
+    const auto words = [](NameSize size) {
+      return static_cast<std::int64_t>(Digest::middle_words(drill_name(size)));
+    };
     set_route(Route::kNamed, usual(drills_.short_name), 1);
+    if (words(NameSize::kLong) == 0) return;
+    set_route(Route::kLongName, usual(drills_.long_name), 1);
+    if (const std::int64_t more = words(NameSize::kLonger) - 1; more > 0) {
+      set_route(Route::kNameWord, usual(drills_.longer_name), 1, more);
+    }
   }
 
   [[gnu::noinline]] void measure_hot_routes() {

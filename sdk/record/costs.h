@@ -7,7 +7,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string_view>
 
 namespace perfscope::record {
 
@@ -22,7 +21,8 @@ inline constexpr std::uint64_t kScopeToll = 1024;
 enum class Route {
   kTask,
   kNamed,       // Looking up a run-time name,
-  kNameWord,    // and each of its words_in().
+  kLongName,    // the first of its Digest::middle_words(),
+  kNameWord,    // and each further one.
   kCollision,   // A child that is not in its first place in the table.
   kMuted,       // A scope that is not recorded. This is all of its cost.
   kUntimed,     // The same for an untimed call.
@@ -36,11 +36,6 @@ enum class Route {
   kBlindEdge,  // What a blind edge adds outside the part that it times.
   kEnd,
 };
-
-// Those between its first and its last, which cost a turn of a loop each. See digest.h.
-inline std::size_t words_in(std::string_view name) {
-  return name.size() > 16 ? (name.size() - 9) / 8 : 0;
-}
 
 struct RouteCost {
   std::uint64_t toll = 0;

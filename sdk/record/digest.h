@@ -12,12 +12,19 @@
 namespace perfscope::record {
 
 struct Digest {
+  static constexpr std::size_t kEnds = 16;  // The bytes of `first` and `last`.
+
+  // Those between the two, which cost a turn of a loop each.
+  static std::size_t middle_words(std::string_view text) {
+    return text.size() > kEnds ? (text.size() - 9) / 8 : 0;
+  }
+
   Digest() = default;
 
   PERFSCOPE_ALWAYS_INLINE explicit Digest(std::string_view text)
       : size(static_cast<std::uint32_t>(text.size())) {
     const char* bytes = text.data();
-    if (size >= 8) {
+    if (PERFSCOPE_LIKELY(size >= 8)) {
       first = load<std::uint64_t>(bytes);
       last = load<std::uint64_t>(bytes + size - 8);
     } else if (size >= 4) {
@@ -27,11 +34,11 @@ struct Digest {
       first = std::uint64_t{load<std::uint8_t>(bytes)} << 8 | load<std::uint8_t>(bytes + size / 2);
       last = load<std::uint8_t>(bytes + size - 1);
     }
-    std::uint64_t state = mix(first + size);
+    std::uint64_t state = first;
     for (std::uint32_t at = 8; at + 8 < size; at += 8) {
-      state = mix(state ^ load<std::uint64_t>(bytes + at));
+      state = mix(state) ^ load<std::uint64_t>(bytes + at);
     }
-    hash = static_cast<std::uint32_t>(mix(state ^ last));
+    hash = static_cast<std::uint32_t>(mix((state + size) * kOdd + last));
   }
 
   // Whether `text`, whose digest this is, equals another.
@@ -51,6 +58,8 @@ struct Digest {
   std::uint32_t hash = 0;
 
  private:
+  static constexpr std::uint64_t kOdd = 0x9e3779b97f4a7c15;
+
   template <typename T>
   PERFSCOPE_ALWAYS_INLINE static T load(const char* bytes) {
     T value = 0;
@@ -60,7 +69,7 @@ struct Digest {
 
   PERFSCOPE_ALWAYS_INLINE static std::uint64_t mix(std::uint64_t word) {
     __extension__ using Wide = unsigned __int128;
-    const Wide product = Wide{word} * 0x9e3779b97f4a7c15;
+    const Wide product = Wide{word} * kOdd;
     return static_cast<std::uint64_t>(product ^ product >> 64);
   }
 };

@@ -22,6 +22,7 @@ struct Drills {
   Drill first;      // A site that has never been used, with the short name.
   Drill short_name;
   Drill long_name;
+  Drill longer_name;
   Drill task;  // With the empty path.
   Drill work;
   Drill count;  // Of the first name.
@@ -34,12 +35,12 @@ inline constexpr std::uint32_t kPlainDrillKey = 1U << 28 | 4;
 inline constexpr std::uint32_t kCollidingDrillKey = kPlainDrillKey | 1U << 20;
 
 // The drills' names are in the table of names, but in no path.
-inline std::string_view drill_name(bool is_long) {
+enum class NameSize : std::size_t { kShort = 8, kLong = 24, kLonger = 64 };
+inline constexpr NameSize kNameSizes[] = {NameSize::kShort, NameSize::kLong, NameSize::kLonger};
+inline std::string_view drill_name(NameSize size = NameSize::kShort) {
   constexpr std::string_view kText =
       "\1perfscope times this name, to know what it costs to look one up.";
-  const std::size_t most = tables.rules->max_name_bytes;
-  const std::size_t size = is_long ? 64 : 8;
-  return kText.substr(0, size < most ? size : most);
+  return kText.substr(0, static_cast<std::size_t>(size)).substr(0, tables.rules->max_name_bytes);
 }
 
 }  // namespace perfscope::record

@@ -24,7 +24,9 @@ bool was_suspended(std::uint32_t name) {
 
 void renew_tag(std::uint32_t name) {
   const std::string_view text = tables.names.text(name);
-  if (text == drill_name(false) || text == drill_name(true)) return;
+  for (const NameSize size : kNameSizes) {
+    if (text == drill_name(size)) return;
+  }
   const std::uint32_t tag = filter_tag(text);
   if (tag == tables.names.tag(name) || was_suspended(name)) return;
   tables.names.set_tag(name, tag);

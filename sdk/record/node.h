@@ -263,6 +263,11 @@ struct alignas(64) Node {
     return far != nullptr ? far[index - kNearRows].acquire() : nullptr;
   }
 
+  // Whatever has that key's first place in the table.
+  PERFSCOPE_ALWAYS_INLINE Node& likely_child(std::uint32_t child_key) const {
+    return *hot.children[child_key & hot.child_mask];
+  }
+
   bool is_root() const { return kind == NodeKind::kRoot; }
   std::uint64_t site_word() const {
     static_assert(offsetof(Node, source) == offsetof(Node, key) + sizeof key);

@@ -21,7 +21,8 @@ std::uint64_t less_hidden(std::uint64_t price, double hidden) {
 
 // A median would not do, since some clocks step by as much as half a scope.
 CallTimes times_of_stretch(const RecentCalls& recent, std::uint64_t clock_scale, unsigned back) {
-  const double ticks_per_ns = std::ldexp(1 / static_cast<double>(clock_scale), base::Clock::kScaleBits);
+  const double ticks_per_ns =
+      std::ldexp(1 / static_cast<double>(clock_scale), base::Clock::kScaleBits);
   const auto length = [&](unsigned i) { return recent.last(back + i).ns * ticks_per_ns; };
   const auto period = [&](unsigned i) {
     const auto gap =

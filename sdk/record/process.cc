@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <new>
+#include <utility>
 
 #include "sdk/base/system.h"
 #include "sdk/record/drills.h"
@@ -28,6 +29,16 @@ void size_traces(const config::RecordConfig& rules, const kernel::Plan& plan) {
   tables.cells_per_trace = static_cast<std::uint32_t>(each);
   tables.shelf_size = static_cast<std::uint32_t>(std::clamp<std::size_t>(
       (cells / each - kOpenLists) / 2, 1, std::max<std::size_t>(rules.max_traces, 1)));
+}
+
+// A low limit on names makes some of them equal.
+std::size_t count_drill_names() {
+  std::size_t count = 0;
+  std::string_view last;
+  for (const NameSize size : kNameSizes) {
+    if (std::exchange(last, drill_name(size)) != drill_name(size)) ++count;
+  }
+  return count;
 }
 
 std::atomic<std::uint64_t> early_drops{0};
@@ -68,9 +79,8 @@ void make_tables(const config::RecordConfig& rules, const kernel::Plan& plan,
   tables.rules = &rules;
   tables.plan = &plan;
   tables.drills = &drills;
-  const bool has_two_drill_names = drill_name(false) != drill_name(true);
-  tables.names.reserve(rules.max_paths + (has_two_drill_names ? 2 : 1));
-  for (const bool is_long : {false, true}) tables.names.add(process->writer, drill_name(is_long));
+  tables.names.reserve(rules.max_paths + count_drill_names());
+  for (const NameSize size : kNameSizes) tables.names.add(process->writer, drill_name(size));
   tables.paths.reserve(rules.max_paths);
   tables.overflows.reserve(rules.max_paths + 1);  // One under each path, and one at the top.
   tables.thread_names.reserve(kMaxThreadNames);
@@ -82,6 +92,7 @@ void make_tables(const config::RecordConfig& rules, const kernel::Plan& plan,
 }
 
 std::uint32_t key_of_new_name(std::string_view name) {
+  if (name.size() > tables.rules->max_name_bytes) return kNameTooLong;
   if (!tables.names.is_full() && has_memory_for_paths()) return 0;
   return filter_tag(name) != 0 ? kSilenced : kTooManyNames;
 }

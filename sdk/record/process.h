@@ -126,14 +126,19 @@ std::uint64_t take_early_drops();
 // Sets up `tables` afresh. The arguments must live for ever.
 void make_tables(const config::RecordConfig& rules, const kernel::Plan& plan, const Drills& drills);
 
-// 0 if there is room to add it.
+// The key of a name that is in the table, else 0.
+PERFSCOPE_ALWAYS_INLINE std::uint32_t find_known_name(std::string_view name) {
+  if (name.size() > Digest::kEnds && name.size() > tables.rules->max_name_bytes) return 0;
+  const std::uint32_t id = tables.names.find(name);
+  return PERFSCOPE_UNLIKELY(id == 0) ? 0 : id | tables.names.tag(id);
+}
+
+// For one that is not: 0 if it can be added.
 std::uint32_t key_of_new_name(std::string_view name);
 
-// The key of a name if it has one already, else 0.
-PERFSCOPE_ALWAYS_INLINE std::uint32_t find_name(std::string_view name) {
-  if (PERFSCOPE_UNLIKELY(name.size() > tables.rules->max_name_bytes)) return kNameTooLong;
-  const std::uint32_t id = tables.names.find(name);
-  return PERFSCOPE_UNLIKELY(id == 0) ? key_of_new_name(name) : id | tables.names.tag(id);
+inline std::uint32_t find_name(std::string_view name) {
+  const std::uint32_t key = find_known_name(name);
+  return key != 0 ? key : key_of_new_name(name);
 }
 std::uint32_t add_name(std::string_view name);
 

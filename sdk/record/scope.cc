@@ -234,21 +234,21 @@ void enter_site_slow(Token& token, Site& site, const char* name, void* const* fr
   enter_slow(*this_thread, &parent, {token, frame, key, name, 0, &site, false, source});
 }
 
-void enter_named(Token& token, std::string_view name, void* const* frame, Node& parent) noexcept {
-  Thread& thread = *this_thread;
-  if (frame == nullptr) frame = &kNoFrame;
-  const std::uint32_t key = find_and_charge(thread, parent, name);
-  Node& node = *parent.hot.children[key & parent.hot.child_mask];
-  if (PERFSCOPE_UNLIKELY(node.key != key)) {
-    return enter_slow(thread, &parent,
-                      {token, frame, key, name.data(), name.size(), nullptr, false});
-  }
-  begin_call(token, thread, node, frame);
+void enter_any_name(Token& token, std::string_view name, void* const* frame,
+                    Node& parent) noexcept {
+  enter_name(token, name, frame, *this_thread, parent);
+}
+
+void enter_key_slow(Token& token, std::string_view name, void* const* frame, Node& parent,
+                    std::uint32_t key) noexcept {
+  if (key == 0) key = key_of_new_name(name);
+  enter_slow(*this_thread, &parent, {token, frame, key, name.data(), name.size(), nullptr, false});
 }
 
 void enter_exact(Token& token, std::string_view name, Node& parent) noexcept {
   Thread& thread = *this_thread;
-  const std::uint32_t key = without_filter(find_and_charge(thread, parent, name));
+  charge_look_up(thread, parent, name);
+  const std::uint32_t key = without_filter(find_name(name));
   enter_slow(thread, &parent, {token, &kNoFrame, key, name.data(), name.size(), nullptr, true});
 }
 

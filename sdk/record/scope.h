@@ -17,10 +17,12 @@ using internal::Site;
 // These take a claimed thread, whose `current` was `parent`, and release it.
 void enter_site_slow(Token& token, Site& site, const char* name, void* const* frame,
                      Node& parent) noexcept;
-void enter_named(Token& token, std::string_view name, void* const* frame, Node& parent) noexcept;
+void enter_any_name(Token& token, std::string_view name, void* const* frame, Node& parent) noexcept;
+void enter_key_slow(Token& token, std::string_view name, void* const* frame, Node& parent,
+                    std::uint32_t key) noexcept;
 void enter_task(Token& token, perfscope_context context, void* const* frame, Node& parent) noexcept;
 
-// Like enter_named, but the call is read whatever the budget says, and no filter applies.
+// Like enter_any_name, but the call is read whatever the budget says, and no filter applies.
 void enter_exact(Token& token, std::string_view name, Node& parent) noexcept;
 
 // A task with the empty path, which is read whatever the budget says.
@@ -57,11 +59,29 @@ PERFSCOPE_ALWAYS_INLINE void enter_site(Token& token, Site& site, const char* na
                                         void* const* frame, Thread& thread, Node& parent) {
   // Relaxed: a word that matches a child is right by itself, and the slow path loads it again.
   const std::uint64_t word = __atomic_load_n(&site.numbers, __ATOMIC_RELAXED);
-  Node& node = *parent.hot.children[word & parent.hot.child_mask];
+  Node& node = parent.likely_child(static_cast<std::uint32_t>(word));
   if (PERFSCOPE_UNLIKELY(node.site_word() != word)) {
     if (word == silenced_site_word(word)) return skip_call(token, thread, parent);
     return enter_site_slow(token, site, name, frame, parent);
   }
+  begin_call(token, thread, node, frame);
+}
+
+PERFSCOPE_ALWAYS_INLINE void charge_look_up(Thread& thread, Node& innermost,
+                                            std::string_view name) {
+  thread.charge(Route::kNamed, innermost);
+  if (const std::size_t words = Digest::middle_words(name); words != 0) {
+    thread.charge(Route::kLongName, innermost);
+    thread.charge(Route::kNameWord, innermost, words - 1);
+  }
+}
+
+PERFSCOPE_ALWAYS_INLINE void enter_name(Token& token, std::string_view name, void* const* frame,
+                                        Thread& thread, Node& parent) {
+  charge_look_up(thread, parent, name);
+  const std::uint32_t key = find_known_name(name);
+  Node& node = parent.likely_child(key);
+  if (PERFSCOPE_UNLIKELY(node.key != key)) return enter_key_slow(token, name, frame, parent, key);
   begin_call(token, thread, node, frame);
 }
 
@@ -78,14 +98,6 @@ PERFSCOPE_ALWAYS_INLINE void leave(Token& token, Thread& thread) {
   thread.claim();
   if (is_untimed(start)) return end_untimed_call(thread, *node);
   end_call<CallKind::kScope>(thread, *node, start);
-}
-
-// find_name(), at the expense of `innermost`.
-PERFSCOPE_ALWAYS_INLINE std::uint32_t find_and_charge(Thread& thread, Node& innermost,
-                                                      std::string_view name) {
-  thread.charge(Route::kNamed, innermost);
-  thread.charge(Route::kNameWord, innermost, words_in(name));
-  return find_name(name);
 }
 
 // Adds to the innermost call's bytes or items.

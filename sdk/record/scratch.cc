@@ -25,11 +25,13 @@ Thread* make_scratch(Thread& real) {
   Node* root = tree->root = make_root(*thread, *tree);
   Node* outer = root != nullptr ? make_child(*thread, *root, kOuterKey, 0) : nullptr;
   bool is_whole = outer != nullptr && make_child(*thread, *root, kTaskKey, 0) != nullptr;
-  for (const std::uint32_t key : {kPlainDrillKey, find_name(drill_name(false)),
-                                  find_name(drill_name(true)), kCollidingDrillKey}) {
+  const auto add_child = [&](std::uint32_t key) {
     is_whole = is_whole && (find_child(*outer, key) != nullptr ||
                             make_child(*thread, *outer, key, 0) != nullptr);
-  }
+  };
+  add_child(kPlainDrillKey);
+  for (const NameSize size : kNameSizes) add_child(find_name(drill_name(size)));
+  add_child(kCollidingDrillKey);
   real.arena = thread->arena;
   return is_whole ? thread : nullptr;
 }

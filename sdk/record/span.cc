@@ -50,11 +50,12 @@ std::uint32_t overflow_span_path(Thread& thread, Node& innermost, PathStep step)
 // The drill's span has the empty path, which no report shows.
 [[gnu::noinline]] std::uint32_t look_up_span(Thread& thread, Node& innermost, std::string_view name,
                                              std::uint32_t parent) {
-  if (thread.is_scratch && name != drill_name(false)) {
+  if (thread.is_scratch && name != drill_name()) {
     count_drop(Drop::kReentrant);
     return kNotRecorded;
   }
-  PathStep step{parent, find_and_charge(thread, innermost, name)};
+  charge_look_up(thread, innermost, name);
+  PathStep step{parent, find_name(name)};
   std::uint32_t path = tables.names.has(step.name) ? find_path(step) : 0;
   if (step.name == 0 || (path == 0 && fits_limits(step)) || thread.span_paths == nullptr) {
     work_at_edge(thread, &innermost, [&](Node& same) {

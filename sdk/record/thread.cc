@@ -61,7 +61,7 @@ void start_budget(Thread& thread, std::uint64_t now) {
 
 // Makes a state that an earlier thread has used fit for this one.
 void reset(Thread& thread) {
-  thread.tid = static_cast<int>(base::system_call(SYS_gettid));
+  thread.tid = base::this_tid();
   thread.name = number_of_thread_name({});
   thread.name_checked_at = Clock::now();
   thread.has_given_name = thread.was_renamed = thread.has_blind_edges = false;

@@ -33,7 +33,7 @@ bool make_room(Thread& thread, Node& parent, std::uint32_t key) {
   const std::uint32_t old_size = parent.hot.child_mask + 1;
   std::uint32_t size = old_size;
   while (size < 2 * count) size *= 2;
-  const std::uint32_t rival = parent.hot.children[key & parent.hot.child_mask]->key;
+  const std::uint32_t rival = parent.likely_child(key).key;
   if (rival != vacant.key) {
     const std::uint32_t apart = 2U << __builtin_ctz((key ^ rival) | 1U << 30);
     if (apart <= std::max(64U, 4 * count)) size = std::max(size, apart);

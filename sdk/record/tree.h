@@ -20,7 +20,7 @@ Node* make_root(Thread& thread, const TreeKey& tree);
 Node* find_child(const Node& parent, std::uint32_t key);
 
 PERFSCOPE_ALWAYS_INLINE Node* find_likely_child(const Node& parent, std::uint32_t key) {
-  Node* child = parent.hot.children[key & parent.hot.child_mask];
+  Node* child = &parent.likely_child(key);
   return PERFSCOPE_UNLIKELY(child->key != key) ? find_child(parent, key) : child;
 }
 

@@ -10,6 +10,7 @@ namespace perfscope::runtime {
 namespace {
 
 using internal::BlockScope;
+using record::NameSize;
 
 template <std::uint32_t kKey>
 struct KnownSite {
@@ -24,14 +25,14 @@ struct NewSite {
     internal::Site site{0, {}};
     const BlockScope scope(site, name);
   }
-  NewSite() { record::drill_name(false).copy(name, sizeof name - 1); }
+  NewSite() { record::drill_name().copy(name, sizeof name - 1); }
   char name[16] = {};
 };
 
-template <bool kIsLong>
+template <NameSize kSize>
 struct RunTimeName {
   PERFSCOPE_ALWAYS_INLINE void operator()() const { const BlockScope scope(name); }
-  std::string_view name = record::drill_name(kIsLong);
+  std::string_view name = record::drill_name(kSize);
 };
 
 struct EmptyTask {
@@ -55,7 +56,7 @@ struct OneTag {
 
 struct EmptySpan {
   PERFSCOPE_ALWAYS_INLINE void operator()() const { const Span span(name, CallContext()); }
-  std::string_view name = record::drill_name(false);
+  std::string_view name = record::drill_name();
 };
 
 template <typename Body, bool kTwice>
@@ -79,8 +80,9 @@ const record::Drills& drills() {
       kDrill<KnownSite<record::kCollidingDrillKey>>,
       kDrill<KnownSite<record::kSilenced>>,
       kDrill<NewSite>,
-      kDrill<RunTimeName<false>>,
-      kDrill<RunTimeName<true>>,
+      kDrill<RunTimeName<NameSize::kShort>>,
+      kDrill<RunTimeName<NameSize::kLong>>,
+      kDrill<RunTimeName<NameSize::kLonger>>,
       kDrill<EmptyTask>,
       kDrill<OneByte>,
       kDrill<OneCount>,

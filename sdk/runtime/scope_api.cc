@@ -110,6 +110,24 @@ PERFSCOPE_ALWAYS_INLINE void enter_on(Token& token, Site& site, const char* name
   record::enter_site(token, site, name, frame, thread, *parent);
 }
 
+[[gnu::noinline]] void enter_any_name(Token& token, std::string_view name,
+                                      void* const* frame) noexcept {
+  if (Node* parent = claim_thread(token)) record::enter_any_name(token, name, frame, *parent);
+}
+
+// Knowing that the name is short, the compiler leaves out the loops and most of its saved
+// registers.
+PERFSCOPE_ALWAYS_INLINE void enter_name_on(Token& token, std::string_view name, void* const* frame,
+                                           record::Thread& thread) {
+  Node* parent = thread.current;
+  if (PERFSCOPE_UNLIKELY(name.size() > record::Digest::kEnds) ||
+      PERFSCOPE_UNLIKELY(parent == nullptr) || PERFSCOPE_UNLIKELY(is_off())) {
+    return enter_any_name(token, name, frame);
+  }
+  thread.claim();
+  record::enter_name(token, name, frame, thread, *parent);
+}
+
 }  // namespace
 
 [[gnu::aligned(64)]] PERFSCOPE_OPAQUE void enter(Token& token, Site& site, const char* name,
@@ -121,8 +139,10 @@ PERFSCOPE_ALWAYS_INLINE void enter_on(Token& token, Site& site, const char* name
   with_this_thread<record::leave, Token&>(token);
 }
 
-PERFSCOPE_OPAQUE void enter(Token& token, std::string_view name, void* const* frame) noexcept {
-  if (Node* parent = claim_thread(token)) record::enter_named(token, name, frame, *parent);
+[[gnu::aligned(64)]] PERFSCOPE_OPAQUE void enter(Token& token, std::string_view name,
+                                                 void* const* frame) noexcept {
+  with_this_thread<enter_name_on, Token&>(token, name,
+                                          frame != nullptr ? frame : &record::kNoFrame);
 }
 
 void enter_exact(Token& token, std::string_view name) noexcept {

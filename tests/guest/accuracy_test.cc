@@ -162,7 +162,7 @@ TEST_P(Accuracy, NamesWorkAndSilencedScopes) {
       TEN_TIMES(PERF_SCOPE("silenced"); INSTRUCTIONS(50););
     }
     const Snapshot totals = snapshot();
-    expect_per_call(totals, {"named"}, 500, 0, 60);
+    expect_per_call(totals, {"named"}, 500, 0, 40);
     expect_per_call(totals, {"work"}, 500, 500, 30);
     expect_per_call(totals, {"filtered"}, 500, 500, 40);
   });
