@@ -177,6 +177,17 @@ perfscope_test(
 )
 
 perfscope_test(
+    name = "stolen_time_test",
+    srcs = ["stolen_time_test.cc"],
+    flaky = True,  # See perfscope_pytest.
+    tags = ["no-sanitizer"],  # They stand in for clock_gettime too.
+    deps = [
+        "//:perfscope",
+        "//tests/support",
+    ],
+)
+
+perfscope_test(
     name = "late_filter_test",
     srcs = ["late_filter_test.cc"],
     deps = [
