@@ -7,7 +7,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string_view>
 
 namespace perfscope::record {
 
@@ -22,24 +21,21 @@ inline constexpr std::uint64_t kScopeToll = 1024;
 enum class Route {
   kTask,
   kNamed,       // Looking up a run-time name,
-  kNameWord,    // and each of its words_in().
+  kLongName,    // the first of its Digest::middle_words(),
+  kNameWord,    // and each further one.
   kCollision,   // A child that is not in its first place in the table.
   kMuted,       // A scope that is not recorded. This is all of its cost.
   kUntimed,     // The same for an untimed call.
   kPacing,      // Choosing a call of a hot scope to be timed, or looking at it afterwards.
+  kDetour,      // See overlap.h.
   kWork,        // PERF_BYTES or PERF_ITEMS.
   kMediumCall,  // One that goes into a second ring.
   kCount,
   kTag,        // Also making a holder, or pushing to one.
   kSpan,       // Each of its two ends. Spans pay no plain scope's price.
-  kBlindEdge,  // A slow path that does not measure itself.
+  kBlindEdge,  // What a blind edge adds outside the part that it times.
   kEnd,
 };
-
-// Those between its first and its last, which cost a turn of a loop each. See digest.h.
-inline std::size_t words_in(std::string_view name) {
-  return name.size() > 16 ? (name.size() - 9) / 8 : 0;
-}
 
 struct RouteCost {
   std::uint64_t toll = 0;
@@ -91,8 +87,7 @@ struct Costs {
   const RouteCost& of(Route route) const { return routes[static_cast<std::size_t>(route)]; }
 
   RouteCost routes[static_cast<std::size_t>(Route::kEnd)];
-  CallPrice price;
-  std::uint64_t empty_time = 0;  // A plain scope's, with no other work to hide any of it.
+  CallPrice price;               // With no other work to hide any of it.
   std::uint64_t edge_time = 0;   // What a slow path takes beyond what it measures.
   std::uint64_t read_ticks = 0;  // The whole of a call that is read.
 

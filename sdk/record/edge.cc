@@ -1,6 +1,7 @@
 #include "sdk/record/edge.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "sdk/record/calibration.h"
 #include "sdk/record/call.h"
@@ -17,6 +18,9 @@ constexpr std::uint64_t kLongestEdgeNs = 1'000'000;
 
 // An edge is never this slow up to its catch-up, unless the thread lost its CPU.
 constexpr std::uint64_t kSlowestCatchUpNs = 20'000;
+
+// Looking for one adds about a thousandth to a gap this long.
+constexpr std::uint64_t kShortestTheftNs = 300'000;
 
 // Being preempted earns no reading time. Waiting does, but all threads together can earn only what
 // the CPUs would.
@@ -98,6 +102,15 @@ bool Edge::read_accounts(const Node& innermost, bool& is_behind) {
   return is_read || plan.read_accounts.size == 0;
 }
 
+// A hypervisor's theft leaves a gap between checkpoints. If it were found only at the next switch,
+// it would be booked to another scope. Polling leaves a gap outside all scopes to is_behind().
+bool Edge::was_robbed(const Node& innermost) const {
+  const kernel::SwitchDetector& detector = thread_.counters.detector();
+  return purpose_ != kChore && began_ > thread_.last_checkpoint &&
+         Clock::to_ns(began_ - thread_.last_checkpoint) > kShortestTheftNs &&
+         !(detector.is_polling() && innermost.is_root()) && detector.has_lost_time();
+}
+
 // Charges the time off the CPU and the switches to `innermost`, from where they pass outwards as
 // calls end.
 void Edge::catch_up(Node& innermost) {
@@ -121,10 +134,19 @@ void Edge::catch_up(Node& innermost) {
   }
 }
 
+// On arm64, libc's first use of the wide vector unit after a system call traps into the kernel.
+// That takes time and counts nothing, so it must come first.
+std::uint64_t start_timing_work(Thread& thread) {
+  void* (*volatile copy)(void*, const void*, std::size_t) = std::memcpy;
+  constexpr bool kNo = false;
+  copy(&thread.has_taken_memory, &kNo, sizeof kNo);
+  return thread.now();
+}
+
 // Time in the kernel says nothing of the counts.
 void charge_time_since(Thread& thread, std::uint64_t start) {
   const std::uint64_t ticks = thread.now() - start;
-  const std::uint64_t price = thread.costs.empty_time;
+  const std::uint64_t price = thread.costs.price.total;
   if (thread.has_taken_memory || thread.counters.detector().moved() || price == 0 ||
       Clock::to_ns(ticks) > kLongestEdgeNs) {
     return;
@@ -134,6 +156,7 @@ void charge_time_since(Thread& thread, std::uint64_t start) {
 
 std::uint64_t Edge::update(Node& innermost) {
   const std::uint64_t arrival = began_;
+  thread_.watch.check(innermost);
   leave_rdpmc_only_paths(thread_, innermost);
   if (is_measured_ && is_sound_) refund_time_off_the_pmu();
   if (!is_sound_) {
@@ -143,7 +166,9 @@ std::uint64_t Edge::update(Node& innermost) {
   }
   bool is_behind = false;
   if (purpose_ != kChore && !read_accounts(innermost, is_behind)) is_sound_ = false;
-  if (is_behind || thread_.counters.detector().moved()) catch_up(innermost);
+  if (is_behind || thread_.counters.detector().moved() || was_robbed(innermost)) {
+    catch_up(innermost);
+  }
   if (has_reading()) take_checkpoint(thread_, innermost, arrival);
   if (purpose_ != kChore) {
     schedule_checkpoint(thread_, began_);
@@ -159,12 +184,14 @@ std::uint64_t Edge::update(Node& innermost) {
     update_costs(thread_);
   }
   thread_.set_alarms();
+  if (!is_measured_ && thread_.counters.has_groups()) updated_at_ = start_timing_work(thread_);
   return began_;
 }
 
 [[gnu::noinline]] std::uint64_t Edge::finish(Step step, Node& innermost) {
   const kernel::Plan& plan = thread_.plan();
   if (!is_measured_) {
+    if (updated_at_ != 0) charge_time_since(thread_, updated_at_);
     thread_.toll += thread_.costs.of(Route::kBlindEdge).toll;
   } else if (is_sound_ && thread_.counters.read_before(thread_.second_reading)) {
     for (unsigned g = 0; g < plan.group_count; ++g) {

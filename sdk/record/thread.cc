@@ -61,14 +61,14 @@ void start_budget(Thread& thread, std::uint64_t now) {
 
 // Makes a state that an earlier thread has used fit for this one.
 void reset(Thread& thread) {
-  thread.tid = static_cast<int>(base::system_call(SYS_gettid));
+  thread.tid = base::this_tid();
   thread.name = number_of_thread_name({});
   thread.name_checked_at = Clock::now();
   thread.has_given_name = thread.was_renamed = thread.has_blind_edges = false;
   thread.top_bit.calibrate();
   thread.clock_scale = Clock::scale();
   thread.slow_clock = !Clock::uses_cpu_ticks();
-  thread.reopenings = 0;
+  thread.reopenings = thread.detours_left = 0;
   thread.last_checkpoint = kNoCheckpoint;
   thread.next_checkpoint = 0;
   thread.quiet_ticks = 0;

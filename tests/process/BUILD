@@ -43,10 +43,21 @@ perfscope_binary(
     deps = ["//:perfscope"],
 )
 
+perfscope_binary(
+    name = "fork_handlers",
+    srcs = ["fork_handlers.cc"],
+    copts = ["-O1"],
+    deps = [
+        "//:perfscope",
+        "//tests/support:scenario_main",
+    ],
+)
+
 perfscope_pytest(
     name = "lifecycle_test",
     also_without_perf = True,
     data = [
+        ":fork_handlers",
         ":locked_heap",
         ":alpha.so",
         ":omega.so",
@@ -159,6 +170,17 @@ perfscope_test(
     flaky = True,  # See perfscope_pytest.
     shard_count = 16,  # A seed that the hypervisor spoils is then tried again alone.
     tags = ["no-sanitizer"],  # A sanitizer's own page faults would count.
+    deps = [
+        "//:perfscope",
+        "//tests/support",
+    ],
+)
+
+perfscope_test(
+    name = "stolen_time_test",
+    srcs = ["stolen_time_test.cc"],
+    flaky = True,  # See perfscope_pytest.
+    tags = ["no-sanitizer"],  # They stand in for clock_gettime too.
     deps = [
         "//:perfscope",
         "//tests/support",
