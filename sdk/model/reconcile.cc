@@ -88,7 +88,7 @@ void lower_children(std::vector<Count>& counts) {
 void apply_moves(const std::vector<Count>& counts, std::size_t event, std::vector<Shift>& shifts) {
   for (std::size_t i = 0; i < counts.size(); ++i) {
     const Count& count = counts[i];
-    if (count.moved == 0 && count.children_moved == 0) continue;
+    if (count.counter == nullptr || (count.moved == 0 && count.children_moved == 0)) continue;
     const auto whole = [](double amount) {
       return static_cast<std::int64_t>(std::clamp(amount, -4e18, 4e18));
     };

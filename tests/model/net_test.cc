@@ -74,6 +74,12 @@ TEST(Reconcile, TwoEstimatesMeetAtTheirMeanWeightedByPrecision) {
   EXPECT_EQ(net.scopes[1].total("e"), net.scopes[0].total("e"));
 }
 
+TEST(Reconcile, AnEstimateMovesBelowAParentThatHasNoCount) {
+  const Snapshot net = net_of(tree_of(
+      {{{"open", "p"}, count(1000, -400, 300)}, {{"open", "p", "c"}, count(1400, 1400, 100)}}));
+  EXPECT_EQ(net.scopes[1].total("e"), net.scopes[0].total("e"));
+}
+
 TEST(Reconcile, AParentThatIsStillOpenOrWasGivenUpLeavesItsChildrenAlone) {
   Snapshot given_up = tree_of({{{"p"}, count(100, 0, 0)}, {{"p", "c"}, count(500, 500, 0)}});
   EXPECT_EQ(totals_and_selves(net_of(given_up)), totals_and_selves(given_up));
