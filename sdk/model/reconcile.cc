@@ -33,11 +33,12 @@ Count count_of(Stats& stats, std::size_t parent, std::string_view event) {
 double excess_of(const Count& count) {
   const double excess = count.children - count.total;
   if (!count.holds_children || excess <= 0) return 0;
+  if (count.doubt + count.children_doubt >= 1) return excess;
   // A task's scopes are booked before the task itself.
-  const bool is_exact = count.doubt + count.children_doubt < 1;
-  return is_exact && (count.counter->tasks > 0 || excess > kLargestExactShare * count.children)
-             ? 0
-             : excess;
+  if (count.counter->tasks > 0) return 0;
+  // A negative self is an excess within calls that ended, as where stolen time came to light late.
+  const double within_calls = -static_cast<double>(count.counter->self);
+  return excess > std::max(kLargestExactShare * count.children, within_calls) ? 0 : excess;
 }
 
 // As a child. However unsure a count is, it cannot be too high by more than itself.

@@ -80,6 +80,13 @@ TEST(Reconcile, AnEstimateMovesBelowAParentThatHasNoCount) {
   EXPECT_EQ(net.scopes[1].total("e"), net.scopes[0].total("e"));
 }
 
+TEST(Reconcile, ExactChildrenGiveWayToAParentWhoseOwnCallsCountedLess) {
+  const Snapshot net = net_of(tree_of({{{"p"}, count(600, -900, 0)},
+                                       {{"p", "a"}, count(1000, 1000, 0)},
+                                       {{"p", "b"}, count(500, 500, 0)}}));
+  EXPECT_EQ(totals_and_selves(net), (std::vector<std::int64_t>{600, 0, 400, 400, 200, 200}));
+}
+
 TEST(Reconcile, AParentThatIsStillOpenOrWasGivenUpLeavesItsChildrenAlone) {
   Snapshot given_up = tree_of({{{"p"}, count(100, 0, 0)}, {{"p", "c"}, count(500, 500, 0)}});
   EXPECT_EQ(totals_and_selves(net_of(given_up)), totals_and_selves(given_up));
