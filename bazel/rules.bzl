@@ -25,12 +25,12 @@ def perfscope_layer(name, **kwargs):
     """One folder of sdk/, compiled as one unit: its files then share the work on their headers."""
     native.genrule(
         name = name + "_unit",
-        srcs = native.glob(["*.cc"]),
+        srcs = native.glob(["**/*.cc"]),
         outs = [name + "_unit.cc"],
         cmd = """for file in $(SRCS); do echo "#line 1 \\"$$file\\""; cat $$file; done >$@""",
         visibility = ["//visibility:private"],
     )
-    perfscope_library(name, srcs = [name + "_unit.cc"], hdrs = native.glob(["*.h"]), **kwargs)
+    perfscope_library(name, srcs = [name + "_unit.cc"], hdrs = native.glob(["**/*.h"]), **kwargs)
 
 def perfscope_binary(name, copts = [], **kwargs):
     """A C++ program or plug-in."""

@@ -15,7 +15,7 @@
 #include "sdk/collect/ledger.h"
 #include "sdk/collect/spare_rows.h"
 #include "sdk/collect/trace_collector.h"
-#include "sdk/kernel/cgroup.h"
+#include "sdk/kernel/accounts/cgroup.h"
 #include "sdk/model/running_sum.h"
 
 namespace perfscope::collect {

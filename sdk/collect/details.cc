@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "sdk/model/merge.h"
+#include "sdk/record/names/sources.h"
 #include "sdk/record/process.h"
-#include "sdk/record/sources.h"
 
 namespace perfscope::collect {
 namespace {

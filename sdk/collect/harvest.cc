@@ -7,10 +7,10 @@
 #include "sdk/collect/calls.h"
 #include "sdk/collect/details.h"
 #include "sdk/model/histogram.h"
+#include "sdk/record/budget/estimator.h"
+#include "sdk/record/budget/timing.h"
 #include "sdk/record/counts.h"
-#include "sdk/record/estimator.h"
 #include "sdk/record/repair.h"
-#include "sdk/record/timing.h"
 
 namespace perfscope::collect {
 namespace {

@@ -1,7 +1,7 @@
 #include "sdk/collect/suspensions.h"
 
+#include "sdk/record/names/sources.h"
 #include "sdk/record/repair.h"
-#include "sdk/record/sources.h"
 
 namespace perfscope::collect {
 namespace {

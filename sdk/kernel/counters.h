@@ -4,9 +4,9 @@
 
 #include <cstdint>
 
+#include "sdk/kernel/accounts/switch_detector.h"
 #include "sdk/kernel/group.h"
 #include "sdk/kernel/plan.h"
-#include "sdk/kernel/switch_detector.h"
 
 namespace perfscope::kernel {
 

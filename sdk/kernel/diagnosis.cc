@@ -7,7 +7,7 @@
 #include <cstdlib>
 
 #include "sdk/base/system.h"
-#include "sdk/kernel/sysfs.h"
+#include "sdk/kernel/events/sysfs.h"
 
 namespace perfscope::kernel {
 namespace {

@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <optional>
 
-#include "sdk/kernel/event.h"
+#include "sdk/kernel/events/event.h"
 #include "sdk/kernel/plan.h"
 
 namespace perfscope::kernel {

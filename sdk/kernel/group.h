@@ -6,7 +6,7 @@
 
 #include <cstdint>
 
-#include "sdk/kernel/event.h"
+#include "sdk/kernel/events/event.h"
 #include "sdk/kernel/handle.h"
 #include "sdk/kernel/user_page.h"
 

@@ -7,7 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "sdk/kernel/event.h"
+#include "sdk/kernel/events/event.h"
 
 namespace perfscope::kernel {
 

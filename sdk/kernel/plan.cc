@@ -4,8 +4,8 @@
 #include <cerrno>
 
 #include "sdk/base/text.h"
-#include "sdk/kernel/run_queue.h"
-#include "sdk/kernel/switch_detector.h"
+#include "sdk/kernel/accounts/run_queue.h"
+#include "sdk/kernel/accounts/switch_detector.h"
 #include "sdk/kernel/trial.h"
 
 namespace perfscope::kernel {

@@ -10,7 +10,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "sdk/kernel/event.h"
+#include "sdk/kernel/events/event.h"
 #include "sdk/kernel/group.h"
 
 namespace perfscope::kernel {

@@ -2,7 +2,7 @@
 // shown. The recorder, the sinks and the command know a quantity only through its row here.
 //
 // A new quantity from the kernel's accounting is a Source and a row here, and a line in
-// sdk/kernel/accounts.cc that reads it.
+// sdk/kernel/accounts/accounts.cc that reads it.
 #pragma once
 
 #include <cstddef>

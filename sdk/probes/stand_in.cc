@@ -1,7 +1,7 @@
 #include "sdk/probes/stand_in.h"
 
 #include "sdk/base/system.h"
-#include "sdk/kernel/sysfs.h"
+#include "sdk/kernel/events/sysfs.h"
 
 // A function with one instruction of each class of Replay, in their order, four bytes apart.
 extern "C" [[gnu::visibility("hidden")]] void perfscope_stand_in_points();

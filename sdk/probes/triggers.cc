@@ -9,9 +9,9 @@
 #include "sdk/base/system.h"
 #include "sdk/base/text.h"
 #include "sdk/kernel/diagnosis.h"
+#include "sdk/kernel/events/sysfs.h"
 #include "sdk/kernel/perf_api.h"
 #include "sdk/kernel/sampled_group.h"
-#include "sdk/kernel/sysfs.h"
 #include "sdk/probes/sites.h"
 
 namespace perfscope::probes {

@@ -7,8 +7,8 @@
 #include "sdk/base/assert.h"
 #include "sdk/base/clock.h"
 #include "sdk/base/compiler.h"
+#include "sdk/record/budget/timing.h"
 #include "sdk/record/thread.h"
-#include "sdk/record/timing.h"
 
 namespace perfscope::record {
 

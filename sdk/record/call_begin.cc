@@ -1,5 +1,5 @@
 // The general slow path at a call's beginning.
-#include "sdk/record/calibration.h"
+#include "sdk/record/calibration/calibration.h"
 #include "sdk/record/call.h"
 #include "sdk/record/edge.h"
 

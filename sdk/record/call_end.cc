@@ -3,12 +3,12 @@
 #include <utility>
 
 #include "sdk/base/fence.h"
+#include "sdk/record/budget/checkpoint.h"
+#include "sdk/record/budget/estimator.h"
 #include "sdk/record/call.h"
-#include "sdk/record/checkpoint.h"
 #include "sdk/record/edge.h"
-#include "sdk/record/estimator.h"
 #include "sdk/record/repair.h"
-#include "sdk/record/tracing.h"
+#include "sdk/record/tracing/tracing.h"
 #include "sdk/record/tree.h"
 
 namespace perfscope::record {

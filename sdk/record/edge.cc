@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "sdk/record/calibration.h"
+#include "sdk/record/budget/checkpoint.h"
+#include "sdk/record/calibration/calibration.h"
 #include "sdk/record/call.h"
-#include "sdk/record/checkpoint.h"
 
 namespace perfscope::record {
 namespace {

@@ -21,9 +21,9 @@
 #include "sdk/config/slow_rules.h"
 #include "sdk/kernel/plan.h"
 #include "sdk/model/histogram.h"
-#include "sdk/record/budget.h"
-#include "sdk/record/recent.h"
-#include "sdk/record/slowest.h"
+#include "sdk/record/budget/budget.h"
+#include "sdk/record/tracing/recent.h"
+#include "sdk/record/tracing/slowest.h"
 #include "sdk/trace/holder.h"
 
 namespace perfscope::record {

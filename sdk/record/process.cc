@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "sdk/base/system.h"
-#include "sdk/record/drills.h"
-#include "sdk/record/filter.h"
+#include "sdk/record/calibration/drills.h"
 #include "sdk/record/memory.h"
+#include "sdk/record/names/filter.h"
 
 namespace perfscope::record {
 namespace {

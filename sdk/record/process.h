@@ -10,11 +10,11 @@
 
 #include "sdk/config/record_config.h"
 #include "sdk/config/slow_rules.h"
-#include "sdk/kernel/cgroup.h"
+#include "sdk/kernel/accounts/cgroup.h"
 #include "sdk/kernel/plan.h"
 #include "sdk/model/dropped.h"
-#include "sdk/record/costs.h"
-#include "sdk/record/interner.h"
+#include "sdk/record/calibration/costs.h"
+#include "sdk/record/names/interner.h"
 #include "sdk/trace/pool.h"
 
 namespace perfscope::record {

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "sdk/base/system.h"
-#include "sdk/record/sources.h"
-#include "sdk/record/timing.h"
-#include "sdk/record/tracing.h"
+#include "sdk/record/budget/timing.h"
+#include "sdk/record/names/sources.h"
+#include "sdk/record/tracing/tracing.h"
 
 namespace perfscope::record {
 namespace {

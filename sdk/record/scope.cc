@@ -2,9 +2,9 @@
 
 #include "sdk/base/function_name.h"
 #include "sdk/record/edge.h"
-#include "sdk/record/filter.h"
-#include "sdk/record/sources.h"
-#include "sdk/record/tracing.h"
+#include "sdk/record/names/filter.h"
+#include "sdk/record/names/sources.h"
+#include "sdk/record/tracing/tracing.h"
 #include "sdk/record/tree.h"
 
 namespace perfscope::record {

@@ -6,7 +6,7 @@
 
 #include "sdk/base/compiler.h"
 #include "sdk/record/call.h"
-#include "sdk/record/filter.h"
+#include "sdk/record/names/filter.h"
 #include "sdk/record/repair.h"
 #include "sdk/record/thread.h"
 

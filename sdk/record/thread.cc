@@ -7,7 +7,7 @@
 
 #include "sdk/base/clock.h"
 #include "sdk/base/system.h"
-#include "sdk/record/calibration.h"
+#include "sdk/record/calibration/calibration.h"
 #include "sdk/record/call.h"
 #include "sdk/record/edge.h"
 #include "sdk/record/registry.h"

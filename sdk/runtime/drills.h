@@ -1,7 +1,7 @@
-// The drills of sdk/record/drills.h.
+// The drills of sdk/record/calibration/drills.h.
 #pragma once
 
-#include "sdk/record/drills.h"
+#include "sdk/record/calibration/drills.h"
 
 namespace perfscope::runtime {
 

@@ -11,7 +11,7 @@
 #include "sdk/base/host.h"
 #include "sdk/kernel/handle.h"
 #include "sdk/record/counts.h"
-#include "sdk/record/filter.h"
+#include "sdk/record/names/filter.h"
 #include "sdk/runtime/drills.h"
 #include "sdk/runtime/forks.h"
 

@@ -11,9 +11,9 @@
 #include "sdk/base/static_tls.h"
 #include "sdk/record/counts.h"
 #include "sdk/record/scope.h"
-#include "sdk/record/span.h"
-#include "sdk/record/tags.h"
-#include "sdk/record/tracing.h"
+#include "sdk/record/tracing/span.h"
+#include "sdk/record/tracing/tags.h"
+#include "sdk/record/tracing/tracing.h"
 #include "sdk/runtime/thread_life.h"
 
 PERFSCOPE_NAMESPACE_BEGIN

@@ -1,7 +1,7 @@
 #include "sdk/sample/overhead.h"
 
 #include "sdk/base/clock.h"
-#include "sdk/kernel/accounts.h"
+#include "sdk/kernel/accounts/accounts.h"
 
 namespace perfscope::sample {
 namespace {

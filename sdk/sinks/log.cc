@@ -10,7 +10,7 @@
 #include "sdk/model/derived.h"
 #include "sdk/model/topdown.h"
 #include "sdk/sinks/destination.h"
-#include "sdk/sinks/trace_text.h"
+#include "sdk/sinks/traces/trace_text.h"
 #include "sdk/text/escape.h"
 #include "sdk/text/units.h"
 

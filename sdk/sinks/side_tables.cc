@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "sdk/sinks/report_tables.h"
-#include "sdk/sinks/trace_text.h"
+#include "sdk/sinks/traces/trace_text.h"
 #include "sdk/text/escape.h"
 #include "sdk/text/units.h"
 #include "sdk/text/width.h"

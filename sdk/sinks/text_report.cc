@@ -5,8 +5,8 @@
 #include "sdk/model/net.h"
 #include "sdk/model/traces.h"
 #include "sdk/sinks/notes.h"
-#include "sdk/sinks/trace_outliers.h"
-#include "sdk/sinks/trace_text.h"
+#include "sdk/sinks/traces/trace_outliers.h"
+#include "sdk/sinks/traces/trace_text.h"
 
 namespace perfscope::sinks {
 namespace {

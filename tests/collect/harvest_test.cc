@@ -6,7 +6,7 @@
 #include "sdk/collect/calls.h"
 #include "sdk/model/histogram.h"
 #include "sdk/model/merge.h"
-#include "sdk/record/drills.h"
+#include "sdk/record/calibration/drills.h"
 #include "sdk/record/registry.h"
 #include "sdk/record/tree.h"
 

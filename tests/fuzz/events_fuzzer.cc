@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "sdk/base/system.h"
-#include "sdk/kernel/event.h"
+#include "sdk/kernel/events/event.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace perfscope;

@@ -12,7 +12,7 @@
 #include <cstdlib>
 
 #include "sdk/base/system.h"
-#include "sdk/kernel/event.h"
+#include "sdk/kernel/events/event.h"
 #include "tests/kernel/simulated_pmu.h"
 #include "tests/support/scenario.h"
 

@@ -1,5 +1,5 @@
 // Which events `topdown` opens on which CPU, and its way through real scopes on the simulated PMU.
-#include "sdk/kernel/topdown.h"
+#include "sdk/kernel/events/topdown.h"
 
 #include <gtest/gtest.h>
 #include <perfscope/perfscope.h>

@@ -4,8 +4,8 @@
 #include <random>
 #include <tuple>
 
-#include "sdk/kernel/cgroup.h"
-#include "sdk/kernel/run_queue.h"
+#include "sdk/kernel/accounts/cgroup.h"
+#include "sdk/kernel/accounts/run_queue.h"
 #include "tests/kernel/sysfs_tree.h"
 
 namespace perfscope::kernel {

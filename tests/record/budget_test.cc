@@ -1,5 +1,5 @@
 // What the budget spends on one hot path, on a simulated clock.
-#include "sdk/record/budget.h"
+#include "sdk/record/budget/budget.h"
 
 #include <gtest/gtest.h>
 

@@ -1,5 +1,5 @@
 // The estimate of a path's total, from calls that are read at random.
-#include "sdk/record/estimator.h"
+#include "sdk/record/budget/estimator.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "sdk/record/interner.h"
+#include "sdk/record/names/interner.h"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "sdk/record/overlap.h"
+#include "sdk/record/calibration/overlap.h"
 
 #include <gtest/gtest.h>
 

@@ -1,5 +1,5 @@
 // Which calls of a hot scope are timed, on a simulated clock.
-#include "sdk/record/pace.h"
+#include "sdk/record/budget/pace.h"
 
 #include <gtest/gtest.h>
 

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "sdk/model/histogram.h"
-#include "sdk/sinks/trace_text.h"
+#include "sdk/sinks/traces/trace_text.h"
 
 namespace perfscope {
 namespace {

@@ -23,11 +23,11 @@
 #include "sdk/cli/verify/output.h"
 #include "sdk/cli/verify/verify.h"
 #include "sdk/kernel/diagnosis.h"
+#include "sdk/kernel/events/sysfs.h"
+#include "sdk/kernel/events/topdown.h"
+#include "sdk/kernel/events/vendor.h"
 #include "sdk/kernel/handle.h"
 #include "sdk/kernel/perf_api.h"
-#include "sdk/kernel/sysfs.h"
-#include "sdk/kernel/topdown.h"
-#include "sdk/kernel/vendor.h"
 #include "sdk/text/escape.h"
 
 namespace perfscope::cli {

@@ -10,8 +10,8 @@
 #include "sdk/cli/commands/command.h"
 #include "sdk/cli/commands/trial.h"
 #include "sdk/cli/shell/console.h"
-#include "sdk/kernel/catalog.h"
-#include "sdk/kernel/sysfs.h"
+#include "sdk/kernel/events/catalog.h"
+#include "sdk/kernel/events/sysfs.h"
 #include "sdk/text/escape.h"
 
 namespace perfscope::cli {

@@ -16,9 +16,9 @@
 #include "sdk/cli/shell/values.h"
 #include "sdk/model/traces.h"
 #include "sdk/sinks/notes.h"
-#include "sdk/sinks/trace_outliers.h"
-#include "sdk/sinks/trace_text.h"
-#include "sdk/sinks/trace_tree.h"
+#include "sdk/sinks/traces/trace_outliers.h"
+#include "sdk/sinks/traces/trace_text.h"
+#include "sdk/sinks/traces/trace_tree.h"
 #include "sdk/text/escape.h"
 #include "sdk/text/units.h"
 

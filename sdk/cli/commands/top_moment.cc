@@ -10,7 +10,7 @@
 #include "sdk/model/merge.h"
 #include "sdk/model/net.h"
 #include "sdk/sinks/report_tables.h"
-#include "sdk/sinks/trace_text.h"
+#include "sdk/sinks/traces/trace_text.h"
 #include "sdk/text/escape.h"
 #include "sdk/text/units.h"
 

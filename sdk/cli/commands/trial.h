@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "sdk/kernel/event.h"
+#include "sdk/kernel/events/event.h"
 
 namespace perfscope::cli {
 

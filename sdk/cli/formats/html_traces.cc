@@ -6,7 +6,7 @@
 #include "sdk/cli/formats/formats.h"
 #include "sdk/cli/formats/html.h"
 #include "sdk/model/quantities.h"
-#include "sdk/sinks/trace_text.h"
+#include "sdk/sinks/traces/trace_text.h"
 #include "sdk/text/escape.h"
 #include "sdk/text/units.h"
 

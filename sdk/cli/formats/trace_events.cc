@@ -9,8 +9,8 @@
 #include <tuple>
 
 #include "sdk/cli/formats/formats.h"
-#include "sdk/sinks/trace_text.h"
-#include "sdk/sinks/trace_tree.h"
+#include "sdk/sinks/traces/trace_text.h"
+#include "sdk/sinks/traces/trace_tree.h"
 #include "sdk/text/escape.h"
 #include "sdk/text/json_writer.h"
 

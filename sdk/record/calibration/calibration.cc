@@ -1,0 +1,152 @@
+#include "sdk/record/calibration/calibration.h"
+
+#include <iterator>
+
+#include "sdk/base/mutex.h"
+#include "sdk/record/calibration/calibrator.h"
+
+namespace perfscope::record {
+namespace {
+
+// Pricing takes about as long as 1,000 calls, so this is 0.5%.
+constexpr std::uint64_t kCallsBetweenPrices = 200'000;
+
+// Events that take turns on the PMU need an attempt each, and some never get a turn.
+constexpr unsigned kMostAttempts = 12;
+
+// Threads of one setup run the same instructions.
+std::uint64_t setup_of(const Thread& thread) {
+  const kernel::ThreadCounters& counters = thread.counters;
+  std::uint64_t setup = counters.events();
+  for (const bool trait :
+       {thread.slow_clock, thread.watch.head != nullptr, counters.reads_accounts(),
+        counters.has_unmapped_group(), thread.has_rdpmc_only_paths(), true}) {
+    setup = setup << 1 | (trait ? 1 : 0);
+  }
+  return setup;
+}
+
+bool needs_attempt(const Thread& thread) {
+  const Costs& costs = thread.costs;
+  return costs.setup != setup_of(thread) ||
+         (costs.missing_groups != 0 && costs.attempts < kMostAttempts);
+}
+
+// Takes what another thread of the same setup has measured, if that is more.
+void take_shared_costs(Thread& thread) {
+  const base::Lock lock(process->registry);
+  const Costs& shared = process->costs;
+  if (shared.setup != setup_of(thread)) return;
+  if (shared.setup == thread.costs.setup && shared.attempts <= thread.costs.attempts) return;
+  thread.costs = shared;
+  for (unsigned slot = 0; slot < thread.plan().perf_slot_count; ++slot) {
+    set_count_costs(thread, slot, process->count_costs[slot]);
+  }
+  thread.published.prices.add(shared.price);
+}
+
+void share_costs(const Thread& thread) {
+  const base::Lock lock(process->registry);
+  process->costs = thread.costs;
+  for (unsigned slot = 0; slot < thread.plan().perf_slot_count; ++slot) {
+    process->count_costs[slot] = thread.slots[slot].costs;
+  }
+}
+
+void calibrate(Thread& thread) {
+  const Scratch scratch(thread);
+  if (!scratch.exists()) return;
+  const kernel::Plan& plan = thread.plan();
+  Thread& measured = scratch.thread();
+  measured.costs = {};
+  for (unsigned slot = 0; slot < plan.perf_slot_count; ++slot) set_count_costs(measured, slot, {});
+
+  std::int64_t before[kernel::kMaxSlots] = {};
+  std::int64_t* after = measured.reading;
+  const bool has_scopes = scopes_are_on();  // count() works without them too.
+  if (!thread.counters.read_before(before) || (has_scopes && !measure_scopes(scratch)) ||
+      (thread.counters.has_groups() && !measure_count(scratch)) ||
+      !thread.counters.read_after(after)) {
+    return;
+  }
+
+  Costs costs = measured.costs;
+  const bool is_retry = thread.costs.setup == setup_of(thread);
+  costs.setup = has_scopes ? setup_of(thread) : 0;
+  costs.attempts = is_retry ? thread.costs.attempts + 1 : 1;
+  for (unsigned g = 0; g < plan.group_count; ++g) {
+    const kernel::PlannedGroup& group = plan.groups[g];
+    const unsigned lost = group.lost_slot();
+    if (!group.spec.hardware || !group.spec.is_loss(after[lost] - before[lost])) {
+      for (unsigned slot = group.first_slot; slot < lost; ++slot) {
+        set_count_costs(thread, slot, measured.slots[slot].costs);
+      }
+      continue;
+    }
+    costs.missing_groups |= (is_retry ? thread.costs.missing_groups : UINT64_MAX) & std::uint64_t{1}
+                                                                                        << g;
+    if (reference_slot(plan) - group.first_slot >= group.spec.size) continue;
+    for (std::size_t r = 0; r < std::size(costs.routes); ++r) {
+      costs.routes[r].toll = thread.costs.routes[r].toll;
+    }
+  }
+  thread.costs = costs;
+  if (!has_scopes) return;
+  thread.published.prices.add(costs.price);
+  share_costs(thread);
+}
+
+bool is_price_due(const Thread& thread) {
+  return thread.toll - thread.toll_at_pricing >= kCallsBetweenPrices * kScopeToll;
+}
+
+// Events that were off the PMU are tried again after ever longer spells, from a turn or so.
+bool is_retry_due(const Thread& thread) {
+  constexpr std::uint64_t kFirstSpellNs = 1'500'000;
+  return needs_attempt(thread) && base::Clock::to_ns(thread.now() - thread.attempted_at) >
+                                      kFirstSpellNs << thread.costs.attempts;
+}
+
+// Gives whether it has one that can be believed.
+bool price_empty_scope(Thread& thread, bool is_read) {
+  const Scratch scratch(thread);
+  if (!scratch.exists()) return false;
+  thread.empty_scope = measure_price(scratch, is_read).value_or(EmptyScope());
+  // Far from the first price, which is a median, this one trial was interrupted.
+  const std::uint64_t usual = thread.costs.price.total;
+  return thread.empty_scope.price.total > usual / 3 && thread.empty_scope.price.total < usual * 3;
+}
+
+// A reading waits for the program's instructions, so nothing of a call that is read is hidden.
+void take_price(Thread& thread) {
+  const bool is_read = thread.budget.is_off() && thread.counters.needs_reading();
+  if (!price_empty_scope(thread, is_read)) return;
+  is_read ? thread.published.prices.add(thread.empty_scope.price)
+          : thread.detour_calls(2 * kStretchCalls + 1);
+}
+
+}  // namespace
+
+void finish_pricing(Thread& thread) {
+  const EmptyScope& empty = thread.empty_scope;
+  thread.published.prices.add(price_among(fence_delay(thread.recent, thread.clock_scale), empty));
+}
+
+bool are_costs_due(const Thread& thread) {
+  return !thread.is_scratch && scopes_are_on() &&
+         (is_price_due(thread) || is_retry_due(thread) || thread.costs.setup != setup_of(thread));
+}
+
+void update_costs(Thread& thread) {
+  const bool is_hot = is_price_due(thread);
+  thread.toll_at_pricing = thread.toll;
+  if (needs_attempt(thread)) take_shared_costs(thread);
+  if (needs_attempt(thread)) {
+    calibrate(thread);
+    thread.attempted_at = thread.now();
+  } else if (is_hot) {
+    take_price(thread);
+  }
+}
+
+}  // namespace perfscope::record
