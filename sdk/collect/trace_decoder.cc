@@ -8,6 +8,7 @@
 
 #include "sdk/base/clock.h"
 #include "sdk/collect/details.h"
+#include "sdk/model/saturating.h"
 
 namespace perfscope::collect {
 namespace {
@@ -63,7 +64,7 @@ class TraceDecoder {
   static Key key_of(const Cell& cell) { return {cell.start.get(), cell.path.get()}; }
 
   std::uint64_t start_ns(const Cell& cell) const {
-    return base::Clock::to_ns(cell.start.get() - std::min(cell.start.get(), first_.start.get()));
+    return base::Clock::to_ns(model::sub_saturating(cell.start.get(), first_.start.get()));
   }
 
   TraceCall call_of(const Cell& cell) const {

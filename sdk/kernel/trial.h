@@ -7,6 +7,7 @@
 
 #include "sdk/base/clock.h"
 #include "sdk/kernel/group.h"
+#include "sdk/model/saturating.h"
 
 namespace perfscope::kernel {
 
@@ -64,7 +65,7 @@ std::uint64_t time_switch(const Handle& leader, TimeCall time_call) {
     leader.disable();
     leader.is_stale();
   });
-  return restart_ns - std::min(restart_ns, idle_ns);
+  return model::sub_saturating(restart_ns, idle_ns);
 }
 
 // Sandboxes such as gVisor answer these system calls, but not with the truth.

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "sdk/model/saturating.h"
 #include "sdk/model/topdown.h"
 
 namespace perfscope::model {
@@ -31,7 +32,7 @@ std::string attempts_of(const std::string& subject) {
 // The time in which its calls had a thread.
 std::uint64_t running_ns(const Stats& stats) {
   const std::uint64_t wall = stats.wall_ns.total;
-  return wall - std::min(wall, stats.lent_ns + stats.suspended_ns.value_or(0));
+  return sub_saturating(wall, stats.lent_ns + stats.suspended_ns.value_or(0));
 }
 
 // A scope's tasks run beside it. A span's take turns, unless their CPU time says otherwise.
@@ -73,7 +74,7 @@ class MetricList {
 
   void add_time() {
     const std::uint64_t wall = stats_.wall_ns.total;
-    const std::uint64_t own_wall = wall - std::min(wall, stats_.lent_ns);
+    const std::uint64_t own_wall = sub_saturating(wall, stats_.lent_ns);
     const Counter* cpu = measured(stats_, kTaskClock);
     if (stats_.suspended_ns && stats_.calls > 0) {
       const std::uint64_t suspended = std::min(*stats_.suspended_ns, wall);
@@ -205,14 +206,14 @@ std::optional<std::uint64_t> off_cpu_ns(const Stats& stats) {
       is_partial(stats, *cpu) || cpu->coverage() < 1) {
     return std::nullopt;
   }
-  return running_ns(stats) - std::min(running_ns(stats), *cpu->total);
+  return sub_saturating(running_ns(stats), *cpu->total);
 }
 
 std::optional<std::uint64_t> blocked_ns(const Stats& stats) {
   const std::optional<std::uint64_t> off = off_cpu_ns(stats);
   const Counter* queued = measured(stats, kRunQueueWait);
   if (!off || queued == nullptr || is_partial(stats, *queued)) return std::nullopt;
-  return *off - std::min(*off, *queued->total);
+  return sub_saturating(*off, *queued->total);
 }
 
 std::vector<Metric> derived_metrics(const Stats& stats) { return MetricList(stats).take(); }

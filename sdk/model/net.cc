@@ -7,6 +7,7 @@
 #include "sdk/model/derived.h"
 #include "sdk/model/histogram.h"
 #include "sdk/model/reconcile.h"
+#include "sdk/model/saturating.h"
 
 namespace perfscope::model {
 namespace {
@@ -39,7 +40,7 @@ void take_own_time_off(Stats& stats) {
   WallTime& wall = stats.wall_ns;
   // A span's time holds that of its tasks, as far as it was running.
   const std::uint64_t in_tasks = std::min(
-      own.tasks_total, wall.total - std::min(stats.suspended_ns.value_or(UINT64_MAX), wall.total));
+      own.tasks_total, sub_saturating(wall.total, stats.suspended_ns.value_or(UINT64_MAX)));
   const std::uint64_t own_ns = std::min(own.total, wall.total - in_tasks) + in_tasks;
   shorten_calls(wall, stats.calls, own_ns);
   take(wall.total, own_ns);

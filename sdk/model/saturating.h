@@ -1,7 +1,9 @@
-// Addition that stops at the limit of its type, and never wraps.
+// Arithmetic that stops at the limit of its type, and never wraps.
 #pragma once
 
+#include <algorithm>
 #include <limits>
+#include <type_traits>
 
 namespace perfscope::model {
 
@@ -18,6 +20,13 @@ bool add_saturating(Integer& into, Integer amount) {
   if (!__builtin_add_overflow(into, amount, &into)) return true;
   into = amount > 0 ? Limits::max() : Limits::min();
   return false;
+}
+
+// The difference, or 0 where `amount` is the larger.
+template <typename Unsigned>
+constexpr Unsigned sub_saturating(Unsigned from, Unsigned amount) {
+  static_assert(std::is_unsigned_v<Unsigned>);
+  return from - std::min(from, amount);
 }
 
 }  // namespace perfscope::model

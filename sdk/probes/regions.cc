@@ -7,6 +7,7 @@
 #include "sdk/model/derived.h"
 #include "sdk/model/dropped.h"
 #include "sdk/model/histogram.h"
+#include "sdk/model/saturating.h"
 
 namespace perfscope::probes {
 namespace {
@@ -51,8 +52,8 @@ void Regions::book(unsigned probe, std::deque<OpenRegion>& open, const kernel::V
   auto& [stats, values] = sums_[probe];
   values.resize(now.size());
   for (std::size_t i = 0; i < now.size(); ++i) {
-    deltas[i] = now[i] - std::min(deltas[i], now[i]);
-    values[i] += deltas[i] - std::min(region.nested[i], deltas[i]);
+    deltas[i] = model::sub_saturating(now[i], deltas[i]);
+    values[i] += model::sub_saturating(deltas[i], region.nested[i]);
     if (!open.empty()) open.back().nested[i] += deltas[i];
   }
   const std::uint64_t ns = deltas[kernel::kWallNs];

@@ -9,6 +9,7 @@
 #include "sdk/base/own_threads.h"
 #include "sdk/kernel/ring.h"
 #include "sdk/kernel/trial.h"
+#include "sdk/model/saturating.h"
 #include "sdk/probes/stand_in.h"
 #include "sdk/sample/thread_sampler.h"
 
@@ -98,7 +99,7 @@ std::uint64_t measure_hit(const Layout& layout, const probes::Trigger& trigger,
   } else {
     close_in_background(*sampler);
   }
-  return with - std::min(with, without);
+  return model::sub_saturating(with, without);
 }
 
 std::uint64_t measure_tick(const Layout& layout) {

@@ -7,6 +7,7 @@
 #include "sdk/base/clock.h"
 #include "sdk/base/own_threads.h"
 #include "sdk/model/dropped.h"
+#include "sdk/model/saturating.h"
 #include "sdk/sample/ring_size.h"
 #include "sdk/sample/sampler_registry.h"
 
@@ -29,7 +30,7 @@ std::pair<int, int> ids_in(std::uint64_t word) {
 }
 
 std::uint64_t growth(std::uint64_t before, std::uint64_t now) {
-  return now - std::min(before, now);
+  return model::sub_saturating(now, before);
 }
 
 std::uint64_t count_hits(const ThreadSampler& sampler, const std::uint64_t* counts,
@@ -69,7 +70,8 @@ void Reader::take_tick(ThreadSampler& sampler, Track& track, std::size_t chain,
   }
   kernel::Values& deltas = track.at_last_sample;
   deltas.resize(now_.size());
-  for (std::size_t i = 0; i < now_.size(); ++i) deltas[i] = now_[i] - std::min(deltas[i], now_[i]);
+  for (std::size_t i = 0; i < now_.size(); ++i)
+    deltas[i] = model::sub_saturating(now_[i], deltas[i]);
   // After a gap, the deltas are mostly those of other code.
   if (std::exchange(track.has_gap, false) || !path) {
     ++lost_;

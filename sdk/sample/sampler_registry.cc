@@ -12,6 +12,7 @@
 #include "sdk/base/host.h"
 #include "sdk/base/mutex.h"
 #include "sdk/base/system.h"
+#include "sdk/model/saturating.h"
 #include "sdk/record/registry.h"
 #include "sdk/sample/ring_size.h"
 
@@ -59,8 +60,8 @@ std::size_t choose_ring_bytes(const Layout& layout, bool samples) {
     all.last_halved_ns = now_ns;
   }
   return ring_bytes({samples ? layout.period_ns : 0, layout.copies_stacks, !layout.triggers.empty(),
-                     all.bytes_for_rings - std::min(all.bytes_for_rings, all.bytes_in_rings),
-                     all.count, all.lately_ended});
+                     model::sub_saturating(all.bytes_for_rings, all.bytes_in_rings), all.count,
+                     all.lately_ended});
 }
 
 ThreadSampler*& bucket_of(int tid) { return state().by_tid[static_cast<unsigned>(tid) % kBuckets]; }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "sdk/model/derived.h"
+#include "sdk/model/saturating.h"
 #include "sdk/model/topdown.h"
 #include "sdk/sinks/destination.h"
 #include "sdk/sinks/traces/trace_text.h"
@@ -138,8 +139,7 @@ void add_trace_lines(std::vector<std::string>& lines, const Snapshot& interval) 
 void add_interval_line(std::vector<std::string>& lines, const Snapshot& interval) {
   LogLine line("interval", interval);
   bool worth_a_line = !interval.scopes.empty() || interval.process;
-  line.add("duration_ns",
-           interval.end_unix_ns - std::min(interval.start_unix_ns, interval.end_unix_ns));
+  line.add("duration_ns", model::sub_saturating(interval.end_unix_ns, interval.start_unix_ns));
   line.add("overhead_ns", interval.overhead_ns);
   line.add_unless_zero("cpu_ns", interval.cpu_ns);
   if (const auto& throttling = interval.throttling) {

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "sdk/model/saturating.h"
 #include "sdk/text/escape.h"
 #include "sdk/text/names.h"
 #include "sdk/text/width.h"
@@ -43,7 +44,7 @@ std::vector<std::string> fit_labels(const std::vector<Label>& labels, std::size_
   std::map<std::string, std::pair<const Label*, bool>> first_and_clash;
   const auto fit = [width](const Label& label, const std::string& suffix) {
     const std::string indent = indentation(label.depth, width);
-    const std::size_t room = width - std::min(width, display_width(indent) + suffix.size());
+    const std::size_t room = model::sub_saturating(width, display_width(indent) + suffix.size());
     return indent + shorten_name(label.text, room) + suffix;
   };
   for (const Label& label : labels) {
@@ -67,7 +68,7 @@ void Page::table(const Table& table) {
     wanted = std::max(
         {wanted, 2 * label.depth + display_width(label.text), std::min(4 * label.depth, width_)});
   }
-  const std::size_t beside_first = width_ - std::min(width_, width_of(groups.front()));
+  const std::size_t beside_first = model::sub_saturating(width_, width_of(groups.front()));
   const std::size_t name_width = std::min(wanted, std::max(beside_first, kLeastNameWidth));
 
   std::vector<const Column*> columns;
@@ -98,7 +99,7 @@ void Page::block(const Table& table, std::size_t widest_name,
   std::vector<std::size_t> widths;
   std::size_t full_width = 0;
   for (const Column* column : columns) full_width += kGap + widths.emplace_back(width_of(*column));
-  const std::size_t name_width = std::min(widest_name, width_ - std::min(width_, full_width));
+  const std::size_t name_width = std::min(widest_name, model::sub_saturating(width_, full_width));
   const std::vector<std::string> names = fit_labels(table.labels, name_width);
   full_width += name_width;
 
@@ -154,7 +155,7 @@ void Page::put(std::string_view text, Style style) {
 }
 
 void Page::put_cell(std::string_view text, Style style, std::size_t width, bool left) {
-  const std::size_t padding = width - std::min(width, display_width(text));
+  const std::size_t padding = model::sub_saturating(width, display_width(text));
   if (!left) text_.append(padding, ' ');
   put(text, style);
   if (left) text_.append(padding, ' ');

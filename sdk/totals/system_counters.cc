@@ -11,6 +11,7 @@
 #include "sdk/kernel/diagnosis.h"
 #include "sdk/kernel/perf_api.h"
 #include "sdk/model/merge.h"
+#include "sdk/model/saturating.h"
 
 namespace perfscope::totals {
 namespace {
@@ -151,7 +152,7 @@ void SystemCounters::update_busy_times() {
       ns += base::parse_unsigned(fields[field], 10).value_or(0) * tick_ns;
     }
     Cpu& cpu = found->second;
-    cpu.busy_ns += ns - std::min(cpu.last_busy_ns.value_or(ns), ns);
+    cpu.busy_ns += model::sub_saturating(ns, cpu.last_busy_ns.value_or(ns));
     cpu.last_busy_ns = ns;
   }
 }

@@ -12,6 +12,7 @@
 #include "sdk/cli/shell/console.h"
 #include "sdk/kernel/events/catalog.h"
 #include "sdk/kernel/events/sysfs.h"
+#include "sdk/model/saturating.h"
 #include "sdk/text/escape.h"
 
 namespace perfscope::cli {
@@ -113,7 +114,7 @@ class List final : public Command {
         if (++found <= kMostTracepoints) candidates_.push_back({name, "tracepoint"});
       }
     }
-    untried_ = found - std::min(found, kMostTracepoints);
+    untried_ = model::sub_saturating(found, kMostTracepoints);
   }
 
   void write_notes(text::Page& page, std::size_t hidden) const {

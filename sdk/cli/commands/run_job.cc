@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <set>
 #include <vector>
 
 #include "sdk/base/text.h"
 #include "sdk/model/derived.h"
+#include "sdk/model/saturating.h"
 #include "sdk/sinks/functions.h"
 #include "sdk/text/escape.h"
 #include "sdk/text/units.h"
@@ -30,7 +30,7 @@ std::string JobAccount::describe_loss(std::uint64_t cpu_ns) const {
     ++unfinished;
     if (programs.size() < 5) programs.insert(text::printable(process.program));
   }
-  const std::uint64_t lost_ns = cpu_ns - std::min(cpu_ns, observed_ns_);
+  const std::uint64_t lost_ns = model::sub_saturating(cpu_ns, observed_ns_);
   if (unfinished == 0 && lost_ns < kExitNs + cpu_ns / 10) return "";
   const std::string amount = fmt::format("{} of the job's {} of CPU time is in no record",
                                          text::format_duration(model::real(lost_ns)),

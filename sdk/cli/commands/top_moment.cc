@@ -9,6 +9,7 @@
 
 #include "sdk/model/merge.h"
 #include "sdk/model/net.h"
+#include "sdk/model/saturating.h"
 #include "sdk/sinks/report_tables.h"
 #include "sdk/sinks/traces/trace_text.h"
 #include "sdk/text/escape.h"
@@ -25,7 +26,7 @@ constexpr std::uint64_t kMissedIntervals = 3;
 constexpr std::uint64_t kSecondNs = 1'000'000'000;
 
 std::uint64_t length_of(const Snapshot& record) {
-  return record.end_unix_ns - std::min(record.start_unix_ns, record.end_unix_ns);
+  return model::sub_saturating(record.end_unix_ns, record.start_unix_ns);
 }
 
 // One path in all processes. Their intervals differ in length, so it is their rates that add up.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "sdk/base/text.h"
+#include "sdk/model/saturating.h"
 #include "sdk/text/escape.h"
 #include "sdk/text/page.h"
 #include "sdk/text/width.h"
@@ -145,7 +146,7 @@ std::string TopView::screen(const Moment& moment, Terminal::Size size, const std
   const std::size_t room = size.rows - std::min(size.rows - 1, kLinesAroundRows);
 
   // Traces get what the rows leave, but at least a third. Two lines go to their title.
-  const std::size_t for_traces = std::max(room - std::min(room, all_rows + 1), room / 3);
+  const std::size_t for_traces = std::max(model::sub_saturating(room, all_rows + 1), room / 3);
   std::vector<std::string> traces;
   for (const TraceLine& trace : moment.traces) {
     if (!matches(trace.text)) continue;
@@ -155,7 +156,7 @@ std::string TopView::screen(const Moment& moment, Terminal::Size size, const std
     if (cut < trace.text.size()) traces.push_back("        " + trace.text.substr(cut));
   }
   page_rows_ = room - (traces.empty() ? 0 : traces.size() + 2);
-  first_row_ = std::min(first_row_, all_rows - std::min(all_rows, page_rows_));
+  first_row_ = std::min(first_row_, model::sub_saturating(all_rows, page_rows_));
   rows.erase(rows.begin(), rows.begin() + static_cast<std::ptrdiff_t>(first_row_));
   rows.resize(std::min(rows.size(), page_rows_));
 
@@ -173,7 +174,7 @@ std::string TopView::screen(const Moment& moment, Terminal::Size size, const std
   if (!traces.empty()) lines += "\nlatest slow traces (UTC)\n";
   for (const std::string& trace : traces) add(trace);
   const auto used = static_cast<std::size_t>(std::count(lines.begin(), lines.end(), '\n'));
-  lines.append(size.rows - std::min(size.rows, used + 1), '\n');
+  lines.append(model::sub_saturating(size.rows, used + 1), '\n');
   add(status_line(rows.size(), all_rows));
   return lines;
 }

@@ -1,13 +1,13 @@
 // pprof's profile.proto. It has few enough fields to encode them here.
 #include <zlib.h>
 
-#include <algorithm>
 #include <limits>
 #include <map>
 #include <new>
 #include <utility>
 
 #include "sdk/cli/formats/formats.h"
+#include "sdk/model/saturating.h"
 #include "sdk/sinks/notes.h"
 #include "sdk/text/escape.h"
 
@@ -182,7 +182,7 @@ std::string pprof_report(const Snapshot& snapshot, const std::vector<Measure>& m
   message.nested(kMapping, mapping.number(kBuildId, string(snapshot.build_id)));
   message.number(kTimeNanos, snapshot.start_unix_ns);
   message.number(kDurationNanos,
-                 snapshot.end_unix_ns - std::min(snapshot.start_unix_ns, snapshot.end_unix_ns));
+                 model::sub_saturating(snapshot.end_unix_ns, snapshot.start_unix_ns));
   message.number(kComment, profile.string(sinks::describe(snapshot)));
   for (const sinks::Note& note : sinks::notes_on(snapshot)) {
     message.number(kComment, profile.string(note.topic + ": " + note.text));

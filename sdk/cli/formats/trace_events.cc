@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "sdk/cli/formats/formats.h"
+#include "sdk/model/saturating.h"
 #include "sdk/sinks/traces/trace_text.h"
 #include "sdk/sinks/traces/trace_tree.h"
 #include "sdk/text/escape.h"
@@ -76,7 +77,7 @@ class Tracks {
     slice.end_ns = slice.start_ns + call.wall_ns;
     auto& starts = seen_[{call.path, call.tid, call.wall_ns, slice.is_task}];
     const std::uint64_t skew = std::min(kSkewNs, call.wall_ns / 2);
-    const auto same = starts.lower_bound(slice.start_ns - std::min(skew, slice.start_ns));
+    const auto same = starts.lower_bound(model::sub_saturating(slice.start_ns, skew));
     if (may_repeat && same != starts.end() && same->first <= slice.start_ns + skew) {
       const Slice& first = slices_[same->second];
       if (first.trace != slice.trace && first.root_of == nullptr) return same->second;

@@ -13,6 +13,7 @@
 
 #include "sdk/cli/input/survey.h"
 #include "sdk/cli/shell/failure.h"
+#include "sdk/model/saturating.h"
 #include "sdk/text/escape.h"
 
 namespace perfscope::cli {
@@ -104,8 +105,7 @@ bool Follower::read_file(const RecordHandler& handle) {
     if (!bytes.empty()) {
       offset_ += static_cast<off_t>(bytes.size());
       before_offset_ += bytes;
-      before_offset_.erase(
-          0, before_offset_.size() - std::min(before_offset_.size(), kRememberedBytes));
+      before_offset_.erase(0, model::sub_saturating(before_offset_.size(), kRememberedBytes));
       take(bytes, handle);
       return true;
     }

@@ -8,6 +8,7 @@
 
 #include "sdk/cli/input/survey.h"
 #include "sdk/cli/shell/failure.h"
+#include "sdk/model/saturating.h"
 
 namespace perfscope::cli {
 namespace {
@@ -164,7 +165,7 @@ void RecordReader::pass_text(std::size_t size) {
     }
     if (line.size() == text.size()) {
       prefix_ += line;
-      prefix_.erase(0, prefix_.size() - std::min(prefix_.size(), kPartialMarks[0].size()));
+      prefix_.erase(0, model::sub_saturating(prefix_.size(), kPartialMarks[0].size()));
       break;
     }
     text.remove_prefix(line.size() + 1);

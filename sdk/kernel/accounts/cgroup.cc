@@ -7,6 +7,7 @@
 
 #include "sdk/base/system.h"
 #include "sdk/base/text.h"
+#include "sdk/model/saturating.h"
 
 namespace perfscope::kernel {
 namespace {
@@ -97,16 +98,15 @@ CgroupReading CgroupReading::of(std::string_view membership) {
 
 std::optional<Throttling> CgroupReading::since(const CgroupReading& earlier) const {
   if (cgroup_ != earlier.cgroup_) return std::nullopt;
-  const auto less = [](std::uint64_t a, std::uint64_t b) { return a - std::min(a, b); };
   std::optional<Throttling> worst;
   for (unsigned level = 0; level < kLevels; ++level) {
     // A limit that has just come may have been there before, with counts that are not ours.
     if (((limited_ & earlier.limited_) >> level & 1) == 0) continue;
     const Throttling& now = levels_[level];
     const Throttling& then = earlier.levels_[level];
-    const Throttling growth{less(now.periods, then.periods),
-                            less(now.throttled_periods, then.throttled_periods),
-                            less(now.throttled_ns, then.throttled_ns)};
+    const Throttling growth{model::sub_saturating(now.periods, then.periods),
+                            model::sub_saturating(now.throttled_periods, then.throttled_periods),
+                            model::sub_saturating(now.throttled_ns, then.throttled_ns)};
     if (!worst || growth.throttled_ns > worst->throttled_ns) worst = growth;
   }
   return worst;

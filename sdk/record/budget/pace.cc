@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <utility>
+#include "sdk/model/saturating.h"
 
 namespace perfscope::record {
 
 void Pace::plan(const TimedCall& call) {
   constexpr double kBusyPaths = 8;
-  const double period = static_cast<double>(call.start - std::min(planned_at_, call.start)) /
+  const double period = static_cast<double>(model::sub_saturating(call.start, planned_at_)) /
                         static_cast<double>(call.number - planned_call_);
   const double weight = call.worth / std::max({mean_length_, period / kBusyPaths, 1.0});
   weight_ = call.number < kExactCalls

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "sdk/model/saturating.h"
 #include "sdk/record/call.h"
 #include "sdk/record/edge.h"
 #include "sdk/record/tree.h"
@@ -27,7 +28,7 @@ std::uint32_t hold_chosen_call(Thread& thread, Node& node, Timing& timing) {
   if (gap == 0 || thread.is_diverted()) return 0;
 
   const std::uint64_t rest = chosen.waited_ns + (Clock::to_ns(price.inside) >> kTimeBits);
-  Duration held = find_in_histogram(node, ns - std::min(ns, rest));
+  Duration held = find_in_histogram(node, model::sub_saturating(ns, rest));
   if (held.row == nullptr) {
     chore_at_edge(thread, *node.parent, [&] { held = place_in_histogram(thread, node, held.ns); });
     if (held.row == nullptr) return 0;
@@ -97,7 +98,7 @@ void end_untimed_at_edge(Thread& thread, Node& node) noexcept {
 void note_slow_end(Thread& thread, Node& node, const SlowEnd& call) {
   Timing& timing = *node.hot.timing;
   const std::uint64_t long_ns = Clock::to_ns(thread.budget.long_ticks());
-  timing.chosen.waited_ns = call.ns - std::min(call.cpu_ns, call.ns);
+  timing.chosen.waited_ns = model::sub_saturating(call.ns, call.cpu_ns);
   // Polling would not find the next wait, if that call went untimed.
   if ((thread.counters.detector().is_polling() ? call.ns : call.cpu_ns) < long_ns) return;
   timing.chosen.number = 0;
@@ -110,7 +111,7 @@ void note_slow_end(Thread& thread, Node& node, const SlowEnd& call) {
   }
   const std::uint64_t untimed = timing.untimed_calls.get();
   timing.gap.calls = untimed - std::exchange(timing.gap.untimed_before, untimed);
-  timing.gap.ticks = node.start() - std::min(timing.gap.start, node.start());
+  timing.gap.ticks = model::sub_saturating(node.start(), timing.gap.start);
 }
 
 }  // namespace perfscope::record

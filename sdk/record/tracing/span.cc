@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "sdk/model/saturating.h"
 #include "sdk/record/calibration/drills.h"
 #include "sdk/record/scope.h"
 #include "sdk/record/tracing/tracing.h"
@@ -229,7 +230,7 @@ void end_span(Thread& thread, Node& innermost, perfscope_context span,
     end_inside_task(thread, *task, innermost, now);
   }
   // Two CPUs' clocks may differ by a little.
-  const std::uint64_t ticks = now - std::min(cell.start.get(), now);
+  const std::uint64_t ticks = model::sub_saturating(now, cell.start.get());
   cell.ns = base::Clock::to_ns(ticks);
   close_span(thread, innermost, ticket, ticket_of(parent), ticks);
 }
