@@ -295,6 +295,10 @@ void Ledger::write_rows(std::vector<ScopeRow>& rows) {
     const auto& [key, path, entry] = active[i];
     take_row(entry->second, static_cast<std::uint32_t>(key), path, rows[i]);
     reconciler.add(rows[i], parents[i]);
+    for (std::size_t e = 0; e < events.size(); ++e) {
+      const std::int64_t carried = entry->second.events[events[e]].total;
+      if (carried < 0) reconciler.note_deficit(e, -static_cast<double>(carried));
+    }
     if (is_settled(entry->second)) accounts_.erase(entry);
   }
   // What is moved off a row or onto it is owed to the next interval.

@@ -36,8 +36,9 @@ double excess_of(const Count& count) {
   if (count.doubt + count.children_doubt >= 1) return excess;
   // A task's scopes are booked before the task itself.
   if (count.counter->tasks > 0) return 0;
-  // A negative self is an excess within calls that ended, as where stolen time came to light late.
-  const double within_calls = -static_cast<double>(count.counter->self);
+  // Stolen time that comes to light late is taken off a call that may be too short for it. That
+  // leaves a negative self, or a child below zero.
+  const double within_calls = count.children_deficit - static_cast<double>(count.counter->self);
   return excess > std::max(kLargestExactShare * count.children, within_calls) ? 0 : excess;
 }
 
@@ -113,6 +114,11 @@ void Reconciler::add(Stats& stats, std::size_t parent) {
   for (std::size_t e = 0; e < events_.size(); ++e) {
     counts_[e].push_back(count_of(stats, parent, events_[e]));
   }
+}
+
+void Reconciler::note_deficit(std::size_t event, double deficit) {
+  std::vector<Count>& counts = counts_[event];
+  if (counts.back().parent != kNoParent) counts[counts.back().parent].children_deficit += deficit;
 }
 
 std::vector<Shift> Reconciler::run() && {

@@ -32,6 +32,9 @@ class Reconciler {
   // The parent has been added before. The counters must stay where they are.
   void add(Stats& stats, std::size_t parent);
 
+  // Says that the last member shows 0 in place of a count that is this far below it.
+  void note_deficit(std::size_t event, double deficit);
+
   // Changes the counters, and says how.
   std::vector<Shift> run() &&;
 
@@ -44,6 +47,7 @@ class Reconciler {
     double doubt = 0;  // Its variance.
     double children = 0;
     double children_doubt = 0;
+    double children_deficit = 0;
     double moved = 0;
     double children_moved = 0;
   };
