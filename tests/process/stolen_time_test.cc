@@ -78,8 +78,10 @@ TEST_P(StolenTime, IsNotTheCpuTimeOfTheScopeThatItWasTakenFrom) {
 // Such thefts come to light only at the next switch, in a scope that is too short to hold them.
 TEST_P(StolenTime, InSmallPiecesLeavesNoChildAboveItsParent) {
   run([] {
+    double true_ns = 0;
     {
       PERF_SCOPE("request");
+      const double start_ns = thread_cpu_ns();
       for (int i = 0; i < 30; ++i) {
         PERF_SCOPE("robbed");
         work(20'000);
@@ -87,11 +89,12 @@ TEST_P(StolenTime, InSmallPiecesLeavesNoChildAboveItsParent) {
       }
       PERF_SCOPE("sleeper");
       sleep_us(1);
+      true_ns = thread_cpu_ns() - start_ns;
     }
     const Snapshot totals = snapshot();
     EXPECT_LE(cpu_ns(totals, {"request", "robbed"}) + cpu_ns(totals, {"request", "sleeper"}),
               cpu_ns(totals, {"request"}));
-    EXPECT_NEAR(cpu_ns(totals, {"request"}), 600'000, 300'000);
+    EXPECT_NEAR(cpu_ns(totals, {"request"}), true_ns, 200'000);
   });
 }
 
