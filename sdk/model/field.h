@@ -110,15 +110,18 @@ void for_each_entry(Visit visit) {
   std::apply([&](const auto&... entries) { (visit(entries), ...); }, kFields<Owner>);
 }
 
-// Calls `visit(entry, index)` for the entry with this key, if there is one. Each key is a constant
-// here, so it is compared without a call.
-template <typename Owner, std::size_t kIndex = 0, typename Visit>
-constexpr void find_entry([[maybe_unused]] std::string_view key, [[maybe_unused]] Visit visit) {
-  if constexpr (kIndex < kEntryCount<Owner>) {
-    constexpr std::string_view kKey = std::get<kIndex>(kFields<Owner>).key;
-    if (key == kKey) return visit(std::get<kIndex>(kFields<Owner>), kIndex);
-    find_entry<Owner, kIndex + 1>(key, visit);
-  }
+// Calls `visit(entry, index)` for the entry with this key. Gives false if there is none.
+template <typename Owner, typename Visit>
+constexpr bool find_entry(std::string_view key, Visit visit) {
+  std::size_t index = 0;
+  const auto try_entry = [&](const auto& entry) {
+    const bool is_it = entry.key == key;  // The visit may end the key's life.
+    if (is_it) visit(entry, index);
+    ++index;
+    return is_it;
+  };
+  return std::apply([&](const auto&... entries) { return (try_entry(entries) || ...); },
+                    kFields<Owner>);
 }
 
 // As for_each_entry(), but without the Deriveds.

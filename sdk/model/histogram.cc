@@ -10,14 +10,14 @@ namespace perfscope {
 namespace model {
 namespace {
 
-bool is_below(const Bucket& a, const Bucket& b) { return a.lower_ns < b.lower_ns; }
+constexpr auto kIsBelow = [](const Bucket& a, const Bucket& b) { return a.lower_ns < b.lower_ns; };
 
 }  // namespace
 
 void add_to_histogram(std::vector<Bucket>& histogram, std::uint64_t ns, std::uint64_t count) {
   if (count == 0) return;
   const Bucket bucket{bucket_floor(ns), count};
-  const auto place = std::lower_bound(histogram.begin(), histogram.end(), bucket, is_below);
+  const auto place = std::lower_bound(histogram.begin(), histogram.end(), bucket, kIsBelow);
   if (place != histogram.end() && place->lower_ns == bucket.lower_ns) {
     add_saturating(place->count, count);
   } else {
@@ -26,7 +26,7 @@ void add_to_histogram(std::vector<Bucket>& histogram, std::uint64_t ns, std::uin
 }
 
 void merge_histogram(std::vector<Bucket>& into, const std::vector<Bucket>& from) {
-  merge_sorted(into, from, is_below,
+  merge_sorted(into, from, kIsBelow,
                [](Bucket& a, const Bucket& b) { add_saturating(a.count, b.count); });
 }
 

@@ -46,6 +46,44 @@ TEST(JsonReader, UndoesEscapes) {
   EXPECT_EQ(json.read_string(), "a\"\\/\b\f\n\r\tAé解😀z");
 }
 
+TEST(JsonReader, SeesEveryByteOfAStringWhereverItLies) {
+  for (int byte = 0; byte < 256; ++byte) {
+    for (std::size_t place = 1; place < 20; ++place) {
+      std::string text = '"' + std::string(20, 'z') + '"';
+      text[place] = static_cast<char>(byte);
+      EXPECT_EQ(is_json(text), byte >= ' ' && byte != '"' && byte != '\\') << byte << ' ' << place;
+    }
+  }
+}
+
+// The keys of an object in which "a" and "b" are expected. Those that came so are in capitals.
+std::string keys_of(const std::string& text) {
+  JsonReader json(text);
+  std::string keys;
+  const auto member = [&](std::string_view key) {
+    keys += key;
+    json.skip_value();
+  };
+  const auto usual = [&](const auto& comes_next) {
+    if (comes_next("a")) member("A");
+    if (comes_next("b")) member("B");
+  };
+  json.read_object(usual, member);
+  return json.fault() ? "fault" : keys;
+}
+
+TEST(JsonReader, AGuessAtTheKeysChangesNothingThatIsRead) {
+  EXPECT_EQ(keys_of(R"({"a":1,"b":[2],"c":3})"), "ABc");
+  EXPECT_EQ(keys_of(R"({"b":1,"a":2})"), "Ba");
+  EXPECT_EQ(keys_of(R"({"a":1 ,"b":2})"), "Ab");
+  EXPECT_EQ(keys_of(R"({"ab":1,"\u0062":2})"), "abb");
+  EXPECT_EQ(keys_of("{}"), "");
+  for (const char* text : {R"({"a":1"b":2})", R"({,"a":1})", R"({"a":1,})", R"({"a":,"b":1})",
+                           R"({"a":1;"b":2})", R"({"a":1,"b":)", R"({"a")"}) {
+    EXPECT_EQ(keys_of(text), "fault") << text;
+  }
+}
+
 TEST(JsonReader, ReadsAsPlainOnlyTheNumbersThatItGetsRight) {
   EXPECT_EQ(JsonReader("0,").read_if_plain_number(), 0);
   EXPECT_EQ(JsonReader("9999999999999999999}").read_if_plain_number(), 9999999999999999999U);

@@ -10,10 +10,14 @@
 //
 // Any brace in a log is tried as the start of a record, so bad syntax is common and throws nothing.
 // From then on the reader finds nothing more, and the caller asks at the end whether it has failed.
+//
+// Why no library: RapidJSON takes as long to build its document as a whole report takes with this
+// reader. simdjson must first be told where a document ends, which only parsing finds in a log.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -45,7 +49,13 @@ class JsonReader {
 
   // `member(key)` reads or skips the value. The key lasts as a string does.
   template <typename Member>
-  void read_object(Member member);
+  void read_object(Member member) {
+    read_object([](const auto& /*comes_next*/) {}, member);
+  }
+  // Faster where the order of keys can be guessed. First `usual(comes_next)` reads the value of
+  // each key for which `comes_next(key)` holds. Then the remaining members go to `member`.
+  template <typename Usual, typename Member>
+  void read_object(Usual usual, Member member);
   // `element()` reads or skips one.
   template <typename Element>
   void read_array(Element element);
@@ -74,6 +84,8 @@ class JsonReader {
   }
   void skip_space();
   bool take(char token);
+  bool take_key(std::string_view key, bool is_first);
+  const char* end_of_plain(const char* at) const;
   bool take_word(std::string_view word);
   void skip_digits();
   void skip_fraction_and_exponent();
@@ -89,11 +101,11 @@ class JsonReader {
   std::optional<Fault> fault_;
 };
 
-inline void JsonReader::skip_space() {
+[[gnu::always_inline]] inline void JsonReader::skip_space() {
   while (*at_ <= ' ' && (*at_ == ' ' || *at_ == '\n' || *at_ == '\r' || *at_ == '\t')) ++at_;
 }
 
-inline bool JsonReader::take(char token) {
+[[gnu::always_inline]] inline bool JsonReader::take(char token) {
   if (*at_ != token) {
     skip_space();
     if (*at_ != token) return false;
@@ -102,7 +114,19 @@ inline bool JsonReader::take(char token) {
   return true;
 }
 
-inline JsonReader::Kind JsonReader::peek() {
+// Only with no space and no escape. A constant key is compared without a call.
+[[gnu::always_inline]] inline bool JsonReader::take_key(std::string_view key, bool is_first) {
+  const char* const quote = is_first ? at_ : at_ + 1;
+  if (text_.size() - offset_of(at_) < key.size() + 4 || (!is_first && *at_ != ',') ||
+      __builtin_memcmp(quote + 1, key.data(), key.size()) != 0 || *quote != '"' ||
+      __builtin_memcmp(quote + 1 + key.size(), "\":", 2) != 0) {
+    return false;
+  }
+  at_ = quote + key.size() + 3;
+  return true;
+}
+
+[[gnu::always_inline]] inline JsonReader::Kind JsonReader::peek() {
   skip_space();
   const char first = *at_;
   if (is_digit(first) || first == '-') return Kind::kNumber;
@@ -126,11 +150,15 @@ void JsonReader::read_array(Element element) {
   --depth_;
 }
 
-template <typename Member>
-void JsonReader::read_object(Member member) {
-  ++at_;
+template <typename Usual, typename Member>
+void JsonReader::read_object(Usual usual, Member member) {
+  const char* const first = ++at_;
   if (++depth_ > kDeepestNesting) return fail(true);
+  usual([&](std::string_view key)
+            __attribute__((always_inline)) { return take_key(key, at_ == first); });
+  const bool has_members = at_ != first;
   if (!take('}')) {
+    if (has_members && !take(',')) return fail();
     do {
       if (peek() != Kind::kString) return fail();
       const std::string_view key = read_string();
@@ -142,10 +170,25 @@ void JsonReader::read_object(Member member) {
   --depth_;
 }
 
+// Eight bytes at a time, as far as none is a control, a quote or a backslash.
+inline const char* JsonReader::end_of_plain(const char* at) const {
+  constexpr std::uint64_t kEach = 0x0101010101010101;
+  const auto below = [](std::uint64_t bytes, unsigned limit) {
+    return (bytes - kEach * limit) & ~bytes & kEach * 0x80;  // Exact up to its first byte.
+  };
+  for (std::uint64_t bytes = 0; offset_of(at) + sizeof bytes <= text_.size(); at += sizeof bytes) {
+    std::memcpy(&bytes, at, sizeof bytes);
+    const std::uint64_t found =
+        below(bytes, ' ') | below(bytes ^ kEach * '"', 1) | below(bytes ^ kEach * '\\', 1);
+    if (found != 0) return at + __builtin_ctzll(found) / 8;
+  }
+  while (is_plain(*at)) ++at;
+  return at;
+}
+
 inline std::string_view JsonReader::read_string() {
   const char* const start = at_ + 1;
-  const char* end = start;
-  while (is_plain(*end)) ++end;
+  const char* const end = end_of_plain(start);
   at_ = end;
   if (*end != '"') return read_escaped_string(start);
   ++at_;
@@ -159,7 +202,7 @@ inline void JsonReader::skip_digits() {
   at_ = end;
 }
 
-inline std::optional<std::uint64_t> JsonReader::read_if_plain_number() {
+[[gnu::always_inline]] inline std::optional<std::uint64_t> JsonReader::read_if_plain_number() {
   std::uint64_t value = 0;
   const char* end = at_;
   for (; is_digit(*end); ++end) value = value * 10 + static_cast<std::uint64_t>(*end - '0');

@@ -26,7 +26,7 @@ struct Invalid {
   throw Invalid{{}, fault};
 }
 
-inline void expect(bool condition, const char* fault) {
+[[gnu::always_inline]] inline void expect(bool condition, const char* fault) {
   if (!condition) refuse_value(fault);
 }
 
@@ -56,7 +56,7 @@ void get_integer(JsonReader& json, Integer& value, const char* fault) {
   value = static_cast<Integer>(real);
 }
 
-inline void get(JsonReader& json, std::uint64_t& value) {
+[[gnu::always_inline]] inline void get(JsonReader& json, std::uint64_t& value) {
   if (const std::optional<std::uint64_t> plain = json.read_if_plain_number()) {
     value = *plain;
   } else {

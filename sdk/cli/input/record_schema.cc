@@ -113,24 +113,34 @@ void get_entry(JsonReader& json, const Entry& entry, Owner& owner, Found<Owner>&
   }
 }
 
-// False if the value is left unread: its key is unknown or has come before, or it is null.
-template <typename Owner>
-bool get_member(JsonReader& json, std::string_view key, Owner& owner, Found<Owner>& found) {
-  bool is_read = false;
-  model::find_entry<Owner>(key, [&](const auto& entry, std::size_t index) {
-    const std::uint64_t bit = std::uint64_t{1} << index;
-    if ((std::exchange(found.keys, found.keys | bit) & bit) != 0) return;
-    if (json.peek() == JsonReader::Kind::kNull) return;
-    found.values |= bit;
-    is_read = true;
-    try {
-      get_entry(json, entry, owner, found);
-    } catch (Invalid& invalid) {
-      add_name(invalid, entry.key);
-      throw;
-    }
-  });
-  return is_read;
+// The value is passed over if its key has come before, or if it is null.
+template <typename Entry, typename Owner>
+void get_member(JsonReader& json, const Entry& entry, std::size_t index, Owner& owner,
+                Found<Owner>& found) {
+  const std::uint64_t bit = std::uint64_t{1} << index;
+  if ((std::exchange(found.keys, found.keys | bit) & bit) != 0 ||
+      json.peek() == JsonReader::Kind::kNull) {
+    return json.skip_value();
+  }
+  found.values |= bit;
+  try {
+    get_entry(json, entry, owner, found);
+  } catch (Invalid& invalid) {
+    add_name(invalid, entry.key);
+    throw;
+  }
+}
+
+// Those that come in the order in which the sink writes them.
+template <std::size_t kIndex = 0, typename Owner, typename ComesNext>
+[[gnu::always_inline]] inline void get_usual_members(JsonReader& json, const ComesNext& comes_next,
+                                                     Owner& owner, Found<Owner>& found) {
+  if constexpr (kIndex < model::kEntryCount<Owner>) {
+    constexpr std::string_view kKey = std::get<kIndex>(model::kFields<Owner>).key;
+    if (comes_next(kKey))
+      get_member(json, std::get<kIndex>(model::kFields<Owner>), kIndex, owner, found);
+    get_usual_members<kIndex + 1>(json, comes_next, owner, found);
+  }
 }
 
 template <typename Owner>
@@ -150,9 +160,14 @@ void get_struct(JsonReader& json, T& value) {
   static_assert(model::kEntryCount<T> <= 64, "Found has too few bits");
   expect(json.peek() == JsonReader::Kind::kObject, "is not an object");
   Found<T> found;
-  json.read_object([&](std::string_view key) {
-    if (!get_member(json, key, value, found)) json.skip_value();
-  });
+  json.read_object(
+      [&](const auto& comes_next) { get_usual_members(json, comes_next, value, found); },
+      [&](std::string_view key) {
+        const bool is_known = model::find_entry<T>(key, [&](const auto& entry, std::size_t index) {
+          get_member(json, entry, index, value, found);
+        });
+        if (!is_known) json.skip_value();
+      });
   check_required(found);
   complete(found, value);
 }
