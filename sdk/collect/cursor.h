@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdint>
+#include <utility>
 #include <vector>
 
 #include "sdk/collect/own_time.h"
@@ -21,22 +22,14 @@ struct Untimed {
   std::uint64_t ns = 0;
 };
 
-struct NodeCursor {
-  struct Slot {
-    Growth seen{};
-    std::int64_t own = 0;
-    std::int64_t unread = 0;  // The estimate for the calls since the last one that was read,
-    std::int64_t children_unread = 0;  // and the sum of the children's.
-    double variance = 0;
-  };
-
+// The part of a NodeCursor that has one size. Like the elements of its lists, it is all words.
+struct SeenSums {
   std::uint64_t calls = 0;
   std::uint64_t measured = 0;
   std::uint64_t rdpmc_calls = 0;
   std::uint64_t unreadable = 0;
   std::uint64_t own_time = 0;
   std::uint64_t work[record::kWorkKinds] = {};
-  std::vector<std::uint64_t> counts;
   std::uint64_t allocations[2] = {};
   Growth wall{};
   Growth lent{};
@@ -46,13 +39,60 @@ struct NodeCursor {
   Untimed untimed_children;  // Those that have been taken from them, and not yet off this one.
   std::uint64_t untimed_open_call = 0;  // By its start,
   std::uint64_t first_seen_open = 0;    // and when a harvest first found it open.
+};
+
+struct NodeCursor : SeenSums {
+  struct Slot {
+    Growth seen{};
+    std::int64_t own = 0;
+    std::int64_t unread = 0;  // The estimate for the calls since the last one that was read,
+    std::int64_t children_unread = 0;  // and the sum of the children's.
+    double variance = 0;
+  };
+
+  std::vector<std::uint64_t> counts;
   std::vector<Slot> slots;
   std::vector<Growth> corrections;
   std::vector<std::uint64_t> buckets;  // Those that are not empty, ascending, as CallCounts.
 };
 
+// A NodeCursor between harvests. Most of its words are 0 or small, so this is a quarter the size.
+class PackedCursor {
+ public:
+  std::uint64_t calls() const { return calls_; }
+  void pack(const NodeCursor& cursor);
+  void unpack(NodeCursor& cursor) const;  // It replaces all that `cursor` held.
+
+ private:
+  std::uint64_t calls_ = 0;
+  std::vector<std::uint8_t> bytes_;
+};
+
+// Holds one cursor at a time unpacked, and uses its memory again for the next.
+class OpenCursor {
+ public:
+  bool is_of(const PackedCursor& packed) const { return packed_ == &packed; }
+
+  NodeCursor& open(PackedCursor& packed) {
+    if (is_of(packed)) return cursor_;
+    close();
+    packed.unpack(cursor_);
+    packed_ = &packed;
+    return cursor_;
+  }
+
+  // Until then, the changes are not in the packed one.
+  void close() {
+    if (packed_ != nullptr) std::exchange(packed_, nullptr)->pack(cursor_);
+  }
+
+ private:
+  PackedCursor* packed_ = nullptr;
+  NodeCursor cursor_;
+};
+
 struct ThreadCursor {
-  std::vector<NodeCursor> nodes;  // By their number.
+  std::vector<PackedCursor> nodes;  // By their number.
   std::uint64_t overhead_ticks = 0;
   std::uint64_t slow_calls = 0;
   std::array<std::uint64_t, record::kDropKinds> drops{};

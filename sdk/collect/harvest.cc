@@ -71,13 +71,13 @@ void add_sources(const Node& node, Account& account) {
 // in part; it changes the count of calls last, so the rest is taken the next time.
 class NodeHarvest {
  public:
-  NodeHarvest(const record::Thread& thread, const Node& node, ThreadCursor& thread_cursor,
-              const Moment& now, Ledger& ledger)
+  NodeHarvest(const record::Thread& thread, const Node& node, NodeCursor& cursor,
+              NodeCursor* parent, const record::CallPrice& price, const Moment& now, Ledger& ledger)
       : thread_(thread),
         node_(node),
-        cursor_(thread_cursor.nodes[node.number]),
-        parent_(is_in_tree(node) ? &thread_cursor.nodes[node.parent->number] : nullptr),
-        price_(node.kind != NodeKind::kSpan ? thread_cursor.price : record::CallPrice()),
+        cursor_(cursor),
+        parent_(parent),
+        price_(node.kind != NodeKind::kSpan ? price : record::CallPrice()),
         now_(now),
         ledger_(ledger),
         plan_(ledger.plan()),
@@ -387,15 +387,25 @@ void harvest(const record::Thread& thread, ThreadCursor& cursor, const Moment& n
   follow_price(thread.published.prices, cursor);
   const Node* const newest = thread.published.nodes.acquire();
   if (newest != nullptr) cursor.nodes.resize(newest->number + 1);
+  OpenCursor own;
+  OpenCursor parent;  // It stays open from one sibling to the next.
   for (const Node* node = newest; node != nullptr; node = node->next) {
-    NodeCursor& seen = cursor.nodes[node->number];
-    const bool has_new_calls = node->calls() != seen.calls;
+    PackedCursor& packed = cursor.nodes[node->number];
+    if (parent.is_of(packed)) parent.close();
+    const bool has_new_calls = node->calls() != packed.calls();
     if (!has_new_calls && node->start() == 0 && !node->is_root()) continue;
+    NodeCursor& seen = own.open(packed);
     const double measured_ns = own_ns(advance(node->published.own_time.get(), seen.own_time));
     seen.held.self += measured_ns;
     extras.overhead_ns += measured_ns;
-    if (has_new_calls) extras.overhead_ns += NodeHarvest(thread, *node, cursor, now, ledger).run();
+    if (has_new_calls) {
+      NodeCursor* above =
+          is_in_tree(*node) ? &parent.open(cursor.nodes[node->parent->number]) : nullptr;
+      extras.overhead_ns +=
+          NodeHarvest(thread, *node, seen, above, cursor.price, now, ledger).run();
+    }
     note_if_open(*node, seen, now, ledger);
+    own.close();
   }
   extras.overhead_ns += static_cast<double>(
       Clock::to_ns(advance(thread.published.overhead_ticks.get(), cursor.overhead_ticks)));

@@ -28,7 +28,7 @@ inline void free_memory(std::size_t bytes) {
 
 // The collector's cursor in a node.
 inline std::size_t cursor_bytes(const kernel::Plan& plan) {
-  return 384 + std::size_t{64} * plan.slot_count;
+  return 192 + std::size_t{32} * plan.slot_count;
 }
 
 // A row is held as an account, in the running totals, in an interval, and as a sink's text.

@@ -14,7 +14,10 @@ perfscope_test(
 
 perfscope_test(
     name = "harvest_test",
-    srcs = ["harvest_test.cc"],
+    srcs = [
+        "cursor_test.cc",
+        "harvest_test.cc",
+    ],
     tags = ["no-tsan"],
     deps = [
         "//sdk/collect",

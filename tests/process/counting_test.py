@@ -286,7 +286,7 @@ def test_configure_and_register_thread_do_the_opening():
 @measures_memory
 def test_memory_is_constant_in_calls_and_small_for_many_threads_and_paths():
     result = run(PROGRAM, "memory", 64, 1000, 20, events="task-clock,cs,faults")
-    assert result.facts["growth_kib"] < 160 * 1024  # Calls that vary more take more.
+    assert result.facts["growth_kib"] < 135 * 1024  # Calls that vary more take more.
     few, many = (run(PROGRAM, "memory", 1, 10, calls).facts["growth_kib"] for calls in (10, 10**6))
     assert many - few < 512
 
