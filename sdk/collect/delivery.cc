@@ -28,6 +28,13 @@ class AtBlockEnd {
 
 }  // namespace
 
+// A fork handler of the host's may be waiting for the caller, so a pause that lasts is broken off.
+void Delivery::wait_for_fork(std::unique_lock<std::mutex>& lock) {
+  if (changed_.wait_for(lock, 10 * fork_patience_, [&] { return !paused_; })) return;
+  paused_ = false;
+  changed_.notify_all();
+}
+
 void Delivery::add(SinkId id, std::unique_ptr<Sink> sink, std::string name, Origin origin) {
   auto worker = std::make_shared<SinkWorker>();
   worker->id = id;
@@ -35,7 +42,7 @@ void Delivery::add(SinkId id, std::unique_ptr<Sink> sink, std::string name, Orig
   worker->name = std::move(name);
   worker->origin = origin;
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return !paused_; });
+  wait_for_fork(lock);
   workers_.push_back(std::move(worker));
 }
 
@@ -121,7 +128,7 @@ void Delivery::start_thread_of(const std::shared_ptr<SinkWorker>& worker) {
 
 bool Delivery::remove(SinkId id, bool wait) {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return !paused_; });
+  wait_for_fork(lock);
   const auto found = std::find_if(workers_.begin(), workers_.end(),
                                   [&](const auto& worker) { return worker->id == id; });
   if (found == workers_.end()) return false;
@@ -272,6 +279,11 @@ void Delivery::resume() {
 }
 
 void Delivery::adopt(Delivery& parent) {
+  if (!parent.paused_) {  // It may have been copied in the middle of a change.
+    return base::warn(Status::error(
+        "the sinks changed during a slow fork, so the child goes without those from code",
+        "add them again in the child"));
+  }
   for (const std::shared_ptr<SinkWorker>& worker : parent.workers_) {
     if (worker->origin != Origin::kCode || worker->closing) continue;
     if (worker->writing) {

@@ -55,7 +55,8 @@ class Delivery {
   // The CPU time that sinks have taken since the last call.
   std::uint64_t take_cpu_ns();
 
-  // Around a fork: keeps sinks from being copied in mid-write, if a short wait will do.
+  // Around a fork: keeps sinks from being copied in mid-write, if a short wait will do. A change
+  // of the sinks waits for resume(), up to ten times the patience.
   bool pause();
   void resume();
 
@@ -63,6 +64,7 @@ class Delivery {
   void adopt(Delivery& parent);
 
  private:
+  void wait_for_fork(std::unique_lock<std::mutex>& lock);
   void run(SinkWorker& worker, bool on_own_thread);
   void write_next(SinkWorker& worker, std::unique_lock<std::mutex>& lock);
   bool wait_for(const Ticket& ticket, std::chrono::steady_clock::time_point deadline,

@@ -11,6 +11,7 @@
 #include "sdk/base/note.h"
 #include "sdk/record/meter.h"
 #include "sdk/runtime/control.h"
+#include "sdk/runtime/forks.h"
 #include "sdk/runtime/process_life.h"
 #include "sdk/runtime/process_state.h"
 #include "sdk/runtime/thread_life.h"
@@ -24,6 +25,7 @@ Result guarded(Work work, Result refusal) {
   if (runtime::is_reentry()) return refusal;
   const base::LibraryWork library_work;
   runtime::load_early();
+  const runtime::OutsideFork outside_fork;
   return work();
 }
 

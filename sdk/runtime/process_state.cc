@@ -20,7 +20,7 @@ namespace perfscope::runtime {
 ProcessState* state = nullptr;
 Configuration* configuration = nullptr;
 Exporter* exporter = nullptr;
-Exporter* paused_at_fork = nullptr;
+std::atomic<Exporter*> paused_at_fork{nullptr};
 bool default_sink = true;
 
 namespace {
@@ -174,7 +174,7 @@ Exporter& the_exporter() {
     exporter = new Exporter(
         {needs_flusher, has_something_to_flush, has_file, follow_file, current_observer}, exporter);
     state->has_exporter = true;
-    if (Exporter* parent = std::exchange(paused_at_fork, nullptr)) {
+    if (Exporter* parent = paused_at_fork.exchange(nullptr)) {
       exporter->delivery().adopt(parent->delivery());
     }
     if (const Status status = exporter->apply(configuration->exporting(), default_sink);

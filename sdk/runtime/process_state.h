@@ -39,7 +39,7 @@ struct ProcessState {
 extern ProcessState* state;  // Null if the library is off, or not loaded yet.
 extern Configuration* configuration;
 extern Exporter* exporter;
-extern Exporter* paused_at_fork;  // Guarded by its own pause.
+extern std::atomic<Exporter*> paused_at_fork;  // A child takes over its sinks.
 extern bool default_sink;
 
 inline bool is_started() { return state->process.start_ticks != 0; }

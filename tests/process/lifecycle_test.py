@@ -143,15 +143,33 @@ def test_a_child_that_is_forked_during_the_first_scope_records():
 
 @forks_with_threads
 def test_configure_changes_nothing_in_the_middle_of_another_threads_fork():
-    result = run("tests/process/fork_handlers", "configure_during_a_fork")
+    result = run("tests/process/fork_handlers", "configure_during_a_fork", "prepare")
     assert result.facts == {"labels_in_child": 0, "labels_in_parent": 1}
 
 
 @forks_with_threads
 @pytest.mark.parametrize("scenario", ["handler_waits_for_configure", "handler_calls_configure"])
 def test_a_fork_handler_that_depends_on_configure_does_not_hang(scenario):
-    facts = run("tests/process/fork_handlers", scenario).facts
+    facts = run("tests/process/fork_handlers", scenario, "prepare").facts
     assert facts["labels_in_child"] == 1 and facts.get("waited_ms", 0) < 900
+
+
+@forks_with_threads
+@pytest.mark.parametrize("stage, others", [
+    ("prepare", ["new_child", "new_parent"]),
+    ("parent", ["spare_child", "new_parent"]),
+    ("child", ["new_child", "spare_parent"])])
+def test_a_fork_handler_may_record_flush_and_change_the_sinks(stage, others):
+    facts = run("tests/process/fork_handlers", "handler_changes_sinks", stage).facts
+    assert facts == dict.fromkeys(["old_child", "old_parent", "old_flushed", "new_flushed",
+                                   "old_handler", "new_handler", *others], 1)
+
+
+@forks_with_threads
+def test_a_fork_handler_that_waits_for_a_change_of_the_sinks_does_not_hang():
+    result = run("tests/process/fork_handlers", "handler_waits_for_a_change_of_sinks", "prepare")
+    assert result.facts == {"old_parent": 1, "new_parent": 1}
+    assert "the sinks changed during a slow fork" in result.stderr
 
 
 @forks_with_threads
