@@ -99,10 +99,23 @@ PERFSCOPE_API perfscope_scope* perfscope_internal_enter(perfscope_scope* scope,
 
 #ifndef PERFSCOPE_DISABLE
 
+__attribute__((always_inline)) static inline perfscope_scope* perfscope_internal_open(
+    perfscope_scope* scope, struct perfscope_site* site, const char* name, void* const* frame) {
+  if (!site || __atomic_load_n(&site->numbers, __ATOMIC_RELAXED) != PERFSCOPE_INTERNAL_STOPPED) {
+    return perfscope_internal_enter(scope, site, name, frame);
+  }
+  scope->node = 0;
+  return scope;
+}
+
+__attribute__((always_inline)) static inline void perfscope_internal_close(perfscope_scope* scope) {
+  if (scope->node != 0) perfscope_end(scope);
+}
+
 #define PERFSCOPE_INTERNAL_DECLARE(variable, site, name)                           \
-  perfscope_scope variable __attribute__((cleanup(perfscope_end))),                \
+  perfscope_scope variable __attribute__((cleanup(perfscope_internal_close))),     \
       *const PERFSCOPE_INTERNAL_JOIN(variable, _entered) __attribute__((unused)) = \
-          perfscope_internal_enter(&(variable), site, name, PERFSCOPE_INTERNAL_FRAME())
+          perfscope_internal_open(&(variable), site, name, PERFSCOPE_INTERNAL_FRAME())
 
 #define PERFSCOPE_INTERNAL_SITE(kind)                                                             \
   __extension__({                                                                                 \

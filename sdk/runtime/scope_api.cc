@@ -101,7 +101,7 @@ PERFSCOPE_ALWAYS_INLINE void enter_on(Token& token, Site& site, const char* name
   if (const std::uint32_t mode = record::mode.load(std::memory_order_relaxed);
       PERFSCOPE_UNLIKELY(mode != 0)) {
     if ((mode & record::kStopped) != 0) {
-      __atomic_store_n(&site.numbers, kStoppedSite, __ATOMIC_RELAXED);
+      __atomic_store_n(&site.numbers, PERFSCOPE_INTERNAL_STOPPED, __ATOMIC_RELAXED);
     }
     return record::enter_muted(token, parent);
   }

@@ -43,6 +43,28 @@ def test_strict_builds_are_silent_and_enabled_and_disabled_files_link(compiler, 
     assert result.row("request/span/step")["source"]["function"] == "spanning"
 
 
+@pytest.mark.parametrize("setting, calls", [("on", 100), ("off", 1)])
+def test_a_c_scope_calls_the_library_only_once_when_off(setting, calls, tmp_path):
+    source = """#include <perfscope/perfscope_c.h>
+        #include <stdio.h>
+        __typeof__(perfscope_internal_enter) __real_perfscope_internal_enter,
+                                             __wrap_perfscope_internal_enter;
+        static int calls;
+        perfscope_scope* __wrap_perfscope_internal_enter(perfscope_scope* scope,
+            struct perfscope_site* site, const char* name, void* const* frame) {
+          ++calls;
+          return __real_perfscope_internal_enter(scope, site, name, frame);
+        }
+        int main(void) {
+          for (int i = 0; i < 100; ++i) { PERF_SCOPE("loop"); }
+          printf("calls=%d\\n", calls);
+        }"""
+    assert_silent(compile_with("gcc", "-c", "-xc", "-", "-o", tmp_path / "loop.o", source=source))
+    assert_silent(compile_with("g++", tmp_path / "loop.o", LIBRARY, "-o", tmp_path / "program",
+                               "-Wl,--wrap=perfscope_internal_enter"))
+    assert run(tmp_path / "program", PERFSCOPE=setting).facts == {"calls": calls}
+
+
 def test_spans_counts_and_tags_compile_to_nothing(tmp_path):
     source = """#include <perfscope/coroutine.h>
         int main(int count, char**) {

@@ -16,9 +16,6 @@ using Token = perfscope_token;
 using Site = perfscope_site;
 using CountSite = perfscope_count_site;
 
-// A site's `numbers` once it has seen that recording is off for good.
-inline constexpr std::uint64_t kStoppedSite = UINT64_MAX;
-
 // Text, or an integer.
 class TagValue {
  public:
@@ -70,7 +67,7 @@ template <typename Lambda>
 class BlockScope {
  public:
   [[gnu::always_inline]] BlockScope(Site& site, const char* name) noexcept {
-    if (__atomic_load_n(&site.numbers, __ATOMIC_RELAXED) == kStoppedSite) {
+    if (__atomic_load_n(&site.numbers, __ATOMIC_RELAXED) == PERFSCOPE_INTERNAL_STOPPED) {
       token_.node = 0;
     } else {
       enter(token_, site, name, PERFSCOPE_INTERNAL_FRAME());

@@ -20,6 +20,8 @@ struct perfscope_site {
   uint64_t numbers;  // Of its name and of its source; 0 until its first call.
   struct perfscope_source source;
 };
+// Its `numbers` once it has seen that recording is off for good. The macros then make no call.
+#define PERFSCOPE_INTERNAL_STOPPED UINT64_MAX
 
 // The number of a PERF_COUNT's name, 0 until its first call.
 struct perfscope_count_site {
