@@ -7,6 +7,7 @@ namespace perfscope::collect {
 namespace {
 
 using Word = std::uint64_t;
+constexpr std::size_t kWordBytes = sizeof(Word);
 
 // Visits a cursor's parts in the order in which they are packed.
 template <typename Sums, typename Cursor, typename Visit>
@@ -20,8 +21,8 @@ void for_each_part(Cursor& cursor, Visit&& visit) {
 
 template <typename T>
 constexpr std::size_t words_in() {
-  static_assert(std::is_trivially_copyable_v<T> && sizeof(T) % sizeof(Word) == 0);
-  return sizeof(T) / sizeof(Word);
+  static_assert(std::is_trivially_copyable_v<T> && sizeof(T) % kWordBytes == 0);
+  return sizeof(T) / kWordBytes;
 }
 
 // Seven bits of a word go in each byte, whose top bit says that more follow.

@@ -70,8 +70,9 @@ void Reader::take_tick(ThreadSampler& sampler, Track& track, std::size_t chain,
   }
   kernel::Values& deltas = track.at_last_sample;
   deltas.resize(now_.size());
-  for (std::size_t i = 0; i < now_.size(); ++i)
+  for (std::size_t i = 0; i < now_.size(); ++i) {
     deltas[i] = model::sub_saturating(now_[i], deltas[i]);
+  }
   // After a gap, the deltas are mostly those of other code.
   if (std::exchange(track.has_gap, false) || !path) {
     ++lost_;

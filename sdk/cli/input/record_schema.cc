@@ -137,8 +137,9 @@ template <std::size_t kIndex = 0, typename Owner, typename ComesNext>
                                                      Owner& owner, Found<Owner>& found) {
   if constexpr (kIndex < model::kEntryCount<Owner>) {
     constexpr std::string_view kKey = std::get<kIndex>(model::kFields<Owner>).key;
-    if (comes_next(kKey))
+    if (comes_next(kKey)) {
       get_member(json, std::get<kIndex>(model::kFields<Owner>), kIndex, owner, found);
+    }
     get_usual_members<kIndex + 1>(json, comes_next, owner, found);
   }
 }
