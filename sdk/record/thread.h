@@ -118,6 +118,7 @@ struct alignas(64) Thread {
   std::int64_t* drill_readings = nullptr;
   std::uint64_t toll_at_pricing = 0;
   std::uint64_t attempted_at = 0;
+  unsigned failed_attempts = 0;    // In a row.
   EmptyScope empty_scope;          // As it was last priced.
   std::uint32_t detours_left = 0;  // The call that brings it to 0 finishes that pricing.
 

@@ -2,6 +2,7 @@
 #include <perfscope/perfscope.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/time.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -201,6 +202,22 @@ SCENARIO(toggling) {
     --running;
   });
   toggler.join();
+}
+
+// Scopes are never on for as long as a calibration takes.
+SCENARIO(toggling_fast) {
+  std::signal(SIGALRM, [](int) {
+    static std::atomic<unsigned> flips{0};
+    perfscope::set_enabled(++flips % 2 == 0);
+  });
+  const itimerval period{{0, 100}, {0, 100}};
+  require(setitimer(ITIMER_REAL, &period, nullptr) == 0, "setitimer");
+  for (int i = 0; i < 100'000; ++i) {
+    PERF_SCOPE("step");
+    for (const double start = monotonic_ns(); monotonic_ns() - start < 2000;) continue;
+  }
+  const itimerval never{};
+  setitimer(ITIMER_REAL, &never, nullptr);
 }
 
 SCENARIO(switched_off_inside_a_scope) {

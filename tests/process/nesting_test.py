@@ -71,6 +71,10 @@ def test_while_the_switch_flips_a_call_is_recorded_wholly_or_not_at_all():
     assert result.dropped("unbalanced") == 0
 
 
+def test_a_switch_that_spoils_every_calibration_leaves_the_program_its_time():
+    assert run(PROGRAM, "toggling_fast").row("step")["calls"] > 30_000, "it is on for half of them"
+
+
 def test_a_scope_goes_by_the_switch_at_its_entry():
     result = run(PROGRAM, "switched_off_inside_a_scope")
     assert calls(result) == {"outer": 1, "outer/later": 1} and result.row("outer")["bytes"] == 1

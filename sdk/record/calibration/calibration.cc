@@ -1,5 +1,6 @@
 #include "sdk/record/calibration/calibration.h"
 
+#include <algorithm>
 #include <iterator>
 
 #include "sdk/base/mutex.h"
@@ -53,9 +54,9 @@ void share_costs(const Thread& thread) {
   }
 }
 
-void calibrate(Thread& thread) {
+bool calibrate(Thread& thread) {
   const Scratch scratch(thread);
-  if (!scratch.exists()) return;
+  if (!scratch.exists()) return false;
   const kernel::Plan& plan = thread.plan();
   Thread& measured = scratch.thread();
   measured.costs = {};
@@ -67,7 +68,7 @@ void calibrate(Thread& thread) {
   if (!thread.counters.read_before(before) || (has_scopes && !measure_scopes(scratch)) ||
       (thread.counters.has_groups() && !measure_count(scratch)) ||
       !thread.counters.read_after(after)) {
-    return;
+    return false;
   }
 
   Costs costs = measured.costs;
@@ -91,20 +92,26 @@ void calibrate(Thread& thread) {
     }
   }
   thread.costs = costs;
-  if (!has_scopes) return;
+  if (!has_scopes) return true;
   thread.published.prices.add(costs.price);
   share_costs(thread);
+  return true;
 }
 
 bool is_price_due(const Thread& thread) {
   return thread.toll - thread.toll_at_pricing >= kCallsBetweenPrices * kScopeToll;
 }
 
-// Events that were off the PMU are tried again after ever longer spells, from a turn or so.
-bool is_retry_due(const Thread& thread) {
+// Attempts come after ever longer spells, from a turn on the PMU or so.
+bool has_waited(const Thread& thread, unsigned attempts) {
   constexpr std::uint64_t kFirstSpellNs = 1'500'000;
-  return needs_attempt(thread) && base::Clock::to_ns(thread.now() - thread.attempted_at) >
-                                      kFirstSpellNs << thread.costs.attempts;
+  return base::Clock::to_ns(thread.now() - thread.attempted_at) >
+         kFirstSpellNs << std::min(attempts, kMostAttempts);
+}
+
+// For the events that were off the PMU.
+bool is_retry_due(const Thread& thread) {
+  return needs_attempt(thread) && has_waited(thread, thread.costs.attempts);
 }
 
 // Gives whether it has one that can be believed.
@@ -133,6 +140,8 @@ void finish_pricing(Thread& thread) {
 }
 
 bool are_costs_due(const Thread& thread) {
+  // One failure may be chance. But a set_enabled() that keeps flipping can spoil them all.
+  if (thread.failed_attempts > 1 && !has_waited(thread, thread.failed_attempts)) return false;
   return !thread.is_scratch && scopes_are_on() &&
          (is_price_due(thread) || is_retry_due(thread) || thread.costs.setup != setup_of(thread));
 }
@@ -142,7 +151,7 @@ void update_costs(Thread& thread) {
   thread.toll_at_pricing = thread.toll;
   if (needs_attempt(thread)) take_shared_costs(thread);
   if (needs_attempt(thread)) {
-    calibrate(thread);
+    thread.failed_attempts = calibrate(thread) ? 0 : thread.failed_attempts + 1;
     thread.attempted_at = thread.now();
   } else if (is_hot) {
     take_price(thread);
