@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <csetjmp>
+#include <cstdio>
 #include <thread>
 
 #include "tests/support/multiply.h"
@@ -16,22 +17,27 @@ namespace {
 // Enough to be past the budget's grant, and past the calls that are always timed.
 constexpr int kWarmUp = 200'000;
 
+template <void (&kWork)(int) = multiply>
 void hot_call(int steps) {
   PERF_SCOPE_HOT("hot");
   PERF_BYTES(3);
-  multiply(steps);
+  kWork(steps);
 }
 
 void warm_up() {
   for (int i = 0; i < kWarmUp; ++i) hot_call(1);
 }
 
-}  // namespace
+// Unlike a chain of multiplications, this has little left to execute when the clock is read.
+[[gnu::noinline]] void format_rows(int steps) {
+  char text[32];
+  for (int i = 0; i < steps; i += 50)
+    require(std::snprintf(text, sizeof text, "row %d", i) > 0, "snprintf");
+}
 
 // Of each `period` calls, the first `long_calls` are ten times as long.
-SCENARIO(hot_rhythm) {
-  const long period = number(0);
-  const long long_calls = number(1);
+template <void (&kWork)(int)>
+void keep_rhythm(long period, long long_calls) {
   double bare_ns = 0;
   for (long round = 0, call = 0; round < 100; ++round) {
     const auto run = [&](auto work) {
@@ -41,19 +47,25 @@ SCENARIO(hot_rhythm) {
       }
     };
     const double before = thread_cpu_ns();
-    run(multiply);
+    run(kWork);
     bare_ns += thread_cpu_ns() - before;
     run([](int steps) {
       PERF_SCOPE("plain");
       PERF_BYTES(3);
-      multiply(steps);
+      kWork(steps);
     });
     PERF_SCOPE("round");
-    run(hot_call);
+    run(hot_call<kWork>);
     call += 100'000;
   }
   fact("bare_ns", bare_ns);
 }
+
+}  // namespace
+
+SCENARIO(hot_rhythm) { keep_rhythm<multiply>(number(0), number(1)); }
+
+SCENARIO(hot_rhythm_of_texts) { keep_rhythm<format_rows>(number(0), number(1)); }
 
 SCENARIO(hot_and_plain) {
   for (int i = 0; i < number(0); ++i) {

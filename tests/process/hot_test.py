@@ -35,6 +35,13 @@ def test_the_total_and_the_percentiles_hold_whatever_the_rhythm(period, long_cal
         pytest.approx(hot["calls"] * long_calls / period, rel=0.1))
 
 
+@plain_build
+def test_the_total_of_ordinary_work_is_that_of_the_same_work_without_a_scope():
+    result = run(PROGRAM, "hot_rhythm_of_texts", 32, 1)
+    assert result.row("round/hot")["untimed"] > 1_000_000
+    assert net_cpu_ns(result.row("round/hot")) == pytest.approx(result.facts["bare_ns"], rel=0.1)
+
+
 def test_a_short_program_and_a_slow_scope_are_exact():
     result = run(PROGRAM, "hot_and_plain", 9000, timing="budget", events="none")
     assert result.calls("slow") == 50
