@@ -93,11 +93,12 @@ void set_extremes(Stats& stats, std::uint64_t shortest_long_ns) {
   const std::uint64_t lowest = wall.histogram.front().lower_ns;
   const std::uint64_t highest = wall.histogram.back().lower_ns;
   // A call that ended during a harvest may have left its record in the wrong interval.
-  if (stats.slowest && model::bucket_floor(stats.slowest->wall_ns) != highest) {
+  if (stats.slowest && model::bucket_floor(stats.slowest->wall_ns) == highest) {
+    wall.max = stats.slowest->wall_ns;
+  } else {
     stats.slowest.reset();
+    wall.max = std::clamp(wall.total, highest, model::bucket_ceiling(highest));
   }
-  wall.max = stats.slowest ? stats.slowest->wall_ns
-                           : std::clamp(wall.total, highest, model::bucket_ceiling(highest));
   if (stats.calls == 1) {
     wall.min = wall.max;
   } else {
