@@ -12,6 +12,7 @@ run_bazel() {
   bazel=$(find_bazel) || die "this needs a Bazel from 4 to 7 on the PATH"
   version=$("$bazel" --version)
   [[ $version != "bazel 7."* ]] || flags+=(--noenable_bzlmod)
+  [[ ${DEV_WERROR:-} != 1 ]] || flags+=(--define=perfscope_werror=true)
   # ~/.bazelrc is written for the user's own Bazel, and may hold flags that this one rejects.
   [[ $version == "$(bazel --version 2>/dev/null)" ]] || startup=(--nohome_rc)
   "$bazel" "${startup[@]}" "$1" "${flags[@]}" "${@:2}"
