@@ -31,8 +31,9 @@ void warm_up() {
 // Unlike a chain of multiplications, this has little left to execute when the clock is read.
 [[gnu::noinline]] void format_rows(int steps) {
   char text[32];
-  for (int i = 0; i < steps; i += 50)
+  for (int i = 0; i < steps; i += 50) {
     require(std::snprintf(text, sizeof text, "row %d", i) > 0, "snprintf");
+  }
 }
 
 // Of each `period` calls, the first `long_calls` are ten times as long.
