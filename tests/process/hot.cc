@@ -28,6 +28,9 @@ void warm_up() {
   for (int i = 0; i < kWarmUp; ++i) hot_call(1);
 }
 
+// One copy for all that are compared: inlined ones differ in speed, by where each lies.
+[[gnu::noinline]] void multiply_in_one_place(int steps) { multiply(steps); }
+
 // Unlike a chain of multiplications, this has little left to execute when the clock is read.
 [[gnu::noinline]] void format_rows(int steps) {
   char text[32];
@@ -64,7 +67,7 @@ void keep_rhythm(long period, long long_calls) {
 
 }  // namespace
 
-SCENARIO(hot_rhythm) { keep_rhythm<multiply>(number(0), number(1)); }
+SCENARIO(hot_rhythm) { keep_rhythm<multiply_in_one_place>(number(0), number(1)); }
 
 SCENARIO(hot_rhythm_of_texts) { keep_rhythm<format_rows>(number(0), number(1)); }
 
