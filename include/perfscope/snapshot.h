@@ -84,6 +84,8 @@ struct SlowestCall {
   std::string thread;
   ByName<std::uint64_t> counters;  // Only what was read for this very call.
   ByName<std::string> tags = {};
+  // The events whose counts are estimates, since their last reading came a little before the call.
+  std::vector<std::string> estimated = {};
 };
 
 struct Stats {
@@ -178,6 +180,8 @@ struct TraceCall {
   ByName<std::uint64_t> counters;  // Only what was measured for this very call, with its children.
   std::uint64_t omitted_ns = 0;    // The time of its own children that are not listed.
   bool span = false;               // It belongs to no thread, and may overlap its siblings.
+  // As in SlowestCall.
+  std::vector<std::string> estimated = {};
 };
 
 // One slow call, and what happened inside it.
@@ -195,6 +199,8 @@ struct Trace {
   // The stretches in which a thread ran as a task of it or of a descendant, whose path each has.
   std::vector<TraceCall> tasks;
   std::vector<Sample> samples;  // Those that were taken inside it.
+  // As in SlowestCall.
+  std::vector<std::string> estimated = {};
 };
 
 // An event's count outside any scope. It is scaled, and an estimate, if running_ns < enabled_ns.

@@ -69,6 +69,15 @@ ByName<std::uint64_t> counters_of(const kernel::Plan& plan, const trace::Counts&
   return counters;
 }
 
+std::vector<std::string> read_events_of(const kernel::Plan& plan, const trace::Counts& counts) {
+  std::vector<std::string> names;
+  for (unsigned e = 0; e < plan.event_count; ++e) {
+    const kernel::PlannedEvent& planned = plan.events[e];
+    if (!planned.every_call && count_of(counts, e)) names.push_back(planned.event->name);
+  }
+  return names;
+}
+
 void add_tag(ByName<std::string>& tags, const trace::Tag& tag) {
   if (tags.size() == trace::TagSet::kMost) return;
   tags.emplace(text_of(tag.key_bytes, tag.key_size, trace::Tag::kKeyBytes), value_of(tag));

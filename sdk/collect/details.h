@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "sdk/kernel/plan.h"
 #include "sdk/trace/cell.h"
@@ -22,6 +23,9 @@ SourceLocation location_of(std::uint32_t source);
 // What was measured for one call: of one of the plan's events, and of all by name.
 std::optional<std::uint64_t> count_of(const trace::Counts& counts, unsigned event);
 ByName<std::uint64_t> counters_of(const kernel::Plan& plan, const trace::Counts& counts);
+
+// The events that trace::kEstimated is about.
+std::vector<std::string> read_events_of(const kernel::Plan& plan, const trace::Counts& counts);
 
 // Unless they have that key already, or are full. Text that was cut ends in "…".
 void add_tag(ByName<std::string>& tags, const trace::Tag& tag);

@@ -311,6 +311,7 @@ class NodeHarvest {
     call.thread = thread_name_of(slowest.thread_name);
     const record::SlowCallDetails& details = news_.slowest_details;
     account.set_slowest_counts(details.counts);
+    if (slowest.has_estimates) call.estimated = read_events_of(thread_.plan(), details.counts);
     for (unsigned i = 0; i < details.tag_count; ++i) add_tag(call.tags, details.tags[i]);
   }
 

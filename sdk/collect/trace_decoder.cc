@@ -52,6 +52,7 @@ class TraceDecoder {
     trace.tid = root.tid;
     trace.tags = std::move(root.tags);
     trace.counters = std::move(root.counters);
+    trace.estimated = std::move(root.estimated);
     trace.span = root.span;
     for (const Cell* cell : calls_) trace.calls.push_back(call_of(*cell));
     for (const Cell* cell : tasks_) trace.tasks.push_back(call_of(*cell));
@@ -76,6 +77,9 @@ class TraceDecoder {
     call.span = cell.kind == CellKind::kSpan;
     if (cell.has(trace::kHasCounts)) {
       call.counters = counters_of(*record::tables.plan, cell.counts());
+    }
+    if (cell.has(trace::kEstimated)) {
+      call.estimated = read_events_of(*record::tables.plan, cell.counts());
     }
     if (const auto tags = tags_.find(key_of(cell)); tags != tags_.end()) call.tags = tags->second;
     return call;

@@ -6,6 +6,7 @@
 
 #include <perfscope/snapshot.h>
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -37,6 +38,15 @@ inline bool is_partial(const Stats& stats, const Counter& counter) {
 
 inline bool is_estimate(const Counter& counter) {
   return counter.coverage() < 1 || counter.variance > 0;
+}
+
+// One of the counts of a SlowestCall, a TraceCall or a Trace.
+template <typename Call>
+std::optional<Figure> count_of_call(const Call& call, std::string_view event) {
+  const auto found = call.counters.find(event);
+  if (found == call.counters.end()) return std::nullopt;
+  return Figure{real(found->second),
+                std::count(call.estimated.begin(), call.estimated.end(), event) > 0};
 }
 
 // How far off a counter's total may be, squared. Beside the spread of its readings, this allows for

@@ -85,6 +85,7 @@ inline constexpr auto kFields<SlowestCall> = std::tuple{
     field<Merge::kSpecial>("tid", &SlowestCall::tid, Presence::kAlways),
     field<Merge::kSpecial>("thread", &SlowestCall::thread, Presence::kAlways),
     field<Merge::kSpecial>("counters", &SlowestCall::counters, Presence::kAlways),
+    field<Merge::kSpecial>("estimated", &SlowestCall::estimated),
     field<Merge::kSpecial>("tags", &SlowestCall::tags)};
 
 template <>
@@ -165,6 +166,7 @@ inline constexpr auto kFields<TraceCall> = std::tuple{
     field<Merge::kSpecial>("wall_ns", &TraceCall::wall_ns, Presence::kRequired),
     field<Merge::kSpecial>("tags", &TraceCall::tags, Presence::kAlways),
     field<Merge::kSpecial>("counters", &TraceCall::counters, Presence::kAlways),
+    field<Merge::kSpecial>("estimated", &TraceCall::estimated),
     field<Merge::kSpecial>("omitted_ns", &TraceCall::omitted_ns),
     field<Merge::kSpecial>("span", &TraceCall::span)};
 
@@ -177,6 +179,7 @@ inline constexpr auto kFields<Trace> = std::tuple{
     field<Merge::kSpecial>("tid", &Trace::tid, Presence::kAlways),
     field<Merge::kSpecial>("tags", &Trace::tags, Presence::kAlways),
     field<Merge::kSpecial>("counters", &Trace::counters, Presence::kAlways),
+    field<Merge::kSpecial>("estimated", &Trace::estimated),
     field<Merge::kSpecial>("span", &Trace::span),
     field<Merge::kSpecial>("omitted", &Trace::omitted, Presence::kAlways),
     field<Merge::kSpecial>("calls", &Trace::calls, Presence::kAlways),

@@ -119,12 +119,9 @@ Table slowest_calls(const Snapshot& snapshot) {
     Column column{event_title(event)};
     bool any = false;
     for (const std::size_t i : slowest) {
-      const ByName<std::uint64_t>& counters = snapshot.scopes[i].slowest->counters;
-      const auto found = counters.find(event);
-      any = any || found != counters.end();
-      column.cells.push_back(found == counters.end()
-                                 ? absent_cell()
-                                 : count_cell(found->second, model::unit_of(event)));
+      const auto count = model::count_of_call(*snapshot.scopes[i].slowest, event);
+      any = any || count;
+      column.cells.push_back(optional_cell(count, model::unit_of(event)));
     }
     if (any) columns.push_back(std::move(column));
   }

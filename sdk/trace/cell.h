@@ -45,6 +45,8 @@ inline constexpr std::uint8_t kUnsettled = 4;
 inline constexpr std::uint8_t kIncomplete = 8;
 // Of a kept trace's first cell.
 inline constexpr std::uint8_t kOverThreshold = 16;
+// Those of its counts that take a reading are estimates: the first reading was a checkpoint's.
+inline constexpr std::uint8_t kEstimated = 32;
 
 // A cell belongs to one thread at a time. But a stale context and the collector may look at any
 // cell, and so the fields that they read are Shared.

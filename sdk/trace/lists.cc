@@ -14,6 +14,7 @@ std::uint64_t direct_ns(const Cell& cell) {
 // An event is known for the sum only if it is for every part.
 void add_counts(Cell& sum, const Cell& part, unsigned event_count) {
   if (!part.has(kHasCounts)) return;
+  sum.flags |= part.flags & kEstimated;
   if (!sum.has(kHasCounts)) {
     sum.flags |= kHasCounts;
     return sum.counts().copy(part.counts(), event_count);

@@ -54,6 +54,25 @@ def test_a_trace_is_a_waterfall_that_ends_with_its_cause():
         "cause: 48.0 ms against a usual 3.00 ms: 45.0 ms in request › db › lock, blocked"]
 
 
+def test_a_calls_estimates_are_marked_wherever_its_counts_show():
+    counts = {"counters": {**cpu(MS), "page-faults": 37, "instructions": 900},
+              "estimated": ["page-faults", "instructions"]}
+    slowest = {"start_unix_ns": 0, "wall_ns": 48 * MS, "tid": 1, "thread": "t", **counts}
+    stdin = lines(record(row("request", [MS, MS, 48 * MS], slowest=slowest),
+                         traces=[trace("request", 0, 48 * MS, **counts)]))
+
+    def report(*options):
+        return perfscope("report", "-", *options, stdin=stdin).stdout.decode()
+
+    assert re.search(r"^request .* 1.00 ms +~37$", slow(stdin), re.M)
+    assert "instructions ~900" in slow(stdin)
+    assert re.search(r"^slowest call of.*\n.*\nrequest .* 0 ns +~37 ", report(), re.M)
+    assert report("--format", "html").count('["page-faults","~37"]') == 2
+    events = strict_json(report("--format", "trace"))["traceEvents"]
+    assert [event["args"]["estimated"] for event in events if event["ph"] == "X"] == [
+        counts["estimated"]]
+
+
 def test_the_slowest_come_first_and_a_tag_finds_any():
     many = b"".join(log(*(stalled(10 + 100 * seq + n, {"id": f"{seq}-{n}"}) for n in range(100)),
                         seq=seq) for seq in range(11))  # More than a merge keeps.

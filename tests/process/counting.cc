@@ -329,6 +329,24 @@ SCENARIO(one_slow_call) {
   });
 }
 
+// The calls just before each slow one are unlike those before them, which misleads its estimate.
+SCENARIO(slow_call_after_a_burst) {
+  Pages pages(40);
+  Pages burst(1);
+  for (int interval = 0; interval < 10; ++interval, pages.forget(), perfscope::flush()) {
+    for (int i = 0; i <= 23'500; ++i) {
+      PERF_SCOPE("request");
+      if (i >= 20'000 && i < 23'000) {
+        burst.touch();
+        burst.forget();
+      } else if (i == 23'500) {
+        pages.touch();
+        sleep_us(50'000);
+      }
+    }
+  }
+}
+
 SCENARIO(hang) {
   std::atomic<int> inside{0};
   std::atomic<bool> done{false};

@@ -229,9 +229,26 @@ def test_each_interval_keeps_its_own_slowest_call():
         assert slept <= slowest["wall_ns"] == row["wall_ns"]["max"] <= row["wall_ns"]["total"]
         assert (slowest["thread"], slowest["tid"]) == ("culprit", result.facts["tid"])
         assert record["start_unix_ns"] <= slowest["start_unix_ns"] <= record["end_unix_ns"] - slept
-        assert 40 <= slowest["counters"]["page-faults"] <= 43 + FAULT_SLACK
+        # A sanitizer's faults before the call lower an estimate.
+        least = 0 if SANITIZER and "page-faults" in slowest.get("estimated", []) else 40
+        assert least <= slowest["counters"]["page-faults"] <= 43 + FAULT_SLACK
         assert slowest["counters"]["context-switches"] >= 1
         assert slowest["counters"]["task-clock"] < 20 * MS
+
+
+@measures_memory
+@pytest.mark.parametrize("settings, has_estimates", [({}, True), ({"budget": "off"}, False)])
+def test_one_calls_count_is_exact_or_marked_as_an_estimate(settings, has_estimates):
+    records = run(PROGRAM, "slow_call_after_a_burst", **settings).records[:10]
+    calls = [call for record in records for call in [record["scopes"][0]["slowest"],
+                                                     *record["traces"]]]
+    assert len(calls) == 20
+    assert any("estimated" in call for call in calls) == has_estimates
+    for call in calls:
+        if "estimated" in call:
+            assert call["estimated"] == ["page-faults"]
+        elif call["wall_ns"] >= 50 * MS:
+            assert call["counters"]["page-faults"] == 40
 
 
 def test_a_hang_shows_while_it_lasts():

@@ -117,6 +117,18 @@ TEST(TraceCause, AStormOfPageFaults) {
   EXPECT_EQ(cause(Recording(usual).sentence(slow)), "20.0 ms in request › parse, running");
 }
 
+TEST(TraceCause, AnEstimatedCountIsMarked) {
+  Call slow = usual_request();
+  slow.children[0] = {"parse", 20000, {}, 0, 0, {{"page-faults", 25000}}};
+  Call usual = usual_request();
+  usual.children[0].counts["page-faults"] = 2;
+  Recording recording(usual);
+  Trace trace = recording.add(slow);
+  trace.calls[0].estimated = {"page-faults"};
+  EXPECT_EQ(cause(recording.sentence(trace)),
+            "20.0 ms in request › parse, running, with ~25000 page faults against 2 on average");
+}
+
 TEST(TraceCause, ALongerLoopWithItsCountAndItsFunction) {
   Call usual = usual_request();
   usual.children[0].counts["instructions"] = 500'000;

@@ -69,6 +69,18 @@ TEST_F(Cells, ThinningKeepsTheLongestInTheirOrder) {
   EXPECT_EQ(thinned.surplus.size, 4);
 }
 
+TEST_F(Cells, ASpansCountsAreEstimatesIfThoseOfOneTaskAre) {
+  for (const bool is_estimate : {false, true}) {
+    CellList list;
+    for (int i = 0; i < 3; ++i) list.prepend(CellList::of(make_task(10, stock_)));
+    if (is_estimate) list.first->next->flags |= kEstimated;
+    Cell& span = make(CellKind::kSpan, 100);
+    TagSet tags;
+    settle(span, list.first, tags, kEvents);
+    EXPECT_EQ(span.has(kEstimated), is_estimate);
+  }
+}
+
 TEST_F(Cells, ASpanHasTheSumsOfAllItsTasksHoweverOftenTheyWereThinned) {
   CellList list;
   for (std::uint64_t i = 1; i <= 1000; ++i) {

@@ -56,7 +56,8 @@ std::string other_counts(const Trace& trace) {
   for (const auto& [event, count] : trace.counters) {
     const model::Unit unit = model::unit_of(event);
     if (count == 0 || unit != model::Unit::kCount || event == "page-faults") continue;
-    counts.push_back(text::printable(event) + " " + text::format_count(model::real(count)));
+    counts.push_back(text::printable(event) + " " +
+                     text::format_figure(*model::count_of_call(trace, event), unit));
   }
   return base::join(counts, ", ");
 }

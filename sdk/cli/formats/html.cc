@@ -3,9 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "sdk/sinks/report_tables.h"
 #include "sdk/text/escape.h"
-#include "sdk/text/units.h"
 
 // clang-format off
 #define PERFSCOPE_FOR_EACH_SCRIPT(DO)                                                         \
@@ -115,15 +113,6 @@ void put_tags(text::JsonWriter& json, const ByName<std::string>& tags) {
   json.begin_array();
   for (const auto& [name, value] : tags) {
     json.text(text::printable(name) + "=" + text::printable(value));
-  }
-  json.end_array();
-}
-
-void put_counters(text::JsonWriter& json, const ByName<std::uint64_t>& counters) {
-  json.begin_array();
-  for (const auto& [event, count] : counters) {
-    json.begin_array().text(sinks::event_title(event));
-    json.text(text::format_figure({model::real(count)}, model::unit_of(event))).end_array();
   }
   json.end_array();
 }

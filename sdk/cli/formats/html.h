@@ -9,8 +9,10 @@
 #include <vector>
 
 #include "sdk/sinks/notes.h"
+#include "sdk/sinks/report_tables.h"
 #include "sdk/text/json_writer.h"
 #include "sdk/text/table.h"
+#include "sdk/text/units.h"
 
 namespace perfscope::cli::html {
 
@@ -25,8 +27,17 @@ void put_table(text::JsonWriter& json, const text::Table& table);
 // Each as "name=value".
 void put_tags(text::JsonWriter& json, const ByName<std::string>& tags);
 
-// Each as its title and its figure, as the terminal writes them.
-void put_counters(text::JsonWriter& json, const ByName<std::uint64_t>& counters);
+// Each of a call's counts as its title and its figure, as the terminal writes them.
+template <typename Call>
+void put_counters(text::JsonWriter& json, const Call& call) {
+  json.begin_array();
+  for (const auto& [event, count] : call.counters) {
+    json.begin_array().text(sinks::event_title(event));
+    json.text(text::format_figure(*model::count_of_call(call, event), model::unit_of(event)));
+    json.end_array();
+  }
+  json.end_array();
+}
 
 // The keys "traces" and "tracePaths".
 void put_traces(text::JsonWriter& json, const Snapshot& recorded);

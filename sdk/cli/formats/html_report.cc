@@ -113,7 +113,7 @@ void put_slowest(JsonWriter& json, const SlowestCall& call) {
   json.key("began").text(text::format_time(call.start_unix_ns));
   json.key("thread").text(call.thread.empty() ? std::to_string(call.tid)
                                               : text::printable(call.thread));
-  html::put_counters(json.key("counters"), call.counters);
+  html::put_counters(json.key("counters"), call);
   html::put_tags(json.key("tags"), call.tags);
   json.end_object();
 }

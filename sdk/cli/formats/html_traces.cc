@@ -22,7 +22,7 @@ void put_call(text::JsonWriter& json, const Call& call, std::uint64_t start_ns,
   json.key("wall").number(call.wall_ns);
   if (call.span) json.key("span").boolean(true);
   if (!call.tags.empty()) put_tags(json.key("tags"), call.tags);
-  if (!call.counters.empty()) put_counters(json.key("counters"), call.counters);
+  if (!call.counters.empty()) put_counters(json.key("counters"), call);
   for (const auto& [key, event] :
        {std::pair{"cpu", model::kTaskClock}, {"queued", model::kRunQueueWait}}) {
     const auto counter = call.counters.find(event);

@@ -180,6 +180,11 @@ void write_slice(text::JsonWriter& json, const Slice& slice, const Snapshot& pro
     for (const auto& [event, count] : call.counters) json.key(event).number(count);
     json.end_object();
   }
+  if (!call.estimated.empty()) {
+    json.key("estimated").begin_array();
+    for (const std::string& event : call.estimated) json.text(event);
+    json.end_array();
+  }
   if (call.omitted_ns > 0) json.key("omitted_ns").number(call.omitted_ns);
   if (const Trace* trace = slice.root_of) {
     if (trace->omitted.calls > 0) json.key("omitted_calls").number(trace->omitted.calls);

@@ -22,6 +22,7 @@ struct SlowCall {
   std::uint64_t wall_ns = 0;
   std::uint32_t thread_name = 0;
   int tid = 0;
+  bool has_estimates = false;  // See trace::kEstimated.
 };
 
 struct SlowCallDetails {
@@ -49,6 +50,7 @@ class SlowestRecord {
     start_ticks_.publish(call.start_ticks);
     wall_ns_.publish(call.wall_ns);
     thread_.publish(std::uint64_t{call.thread_name} << 32 | static_cast<std::uint32_t>(call.tid));
+    has_estimates_.publish(call.has_estimates);
     events_.publish(counts != nullptr ? counts->events : 0);
     if (counts != nullptr) store(reinterpret_cast<Word*>(this + 1), counts->values, event_count);
     const unsigned tag_count = tag_room.get() != nullptr ? tags.size() : 0;
@@ -63,8 +65,12 @@ class SlowestRecord {
   bool read(SlowCall& call, SlowCallDetails& details, unsigned event_count) const {
     const std::uint64_t version = version_.acquire();
     const std::uint64_t thread = thread_.acquire();
-    call = {number_.acquire(), start_ticks_.acquire(), wall_ns_.acquire(),
-            static_cast<std::uint32_t>(thread >> 32), static_cast<int>(thread & 0xffffffff)};
+    call = {number_.acquire(),
+            start_ticks_.acquire(),
+            wall_ns_.acquire(),
+            static_cast<std::uint32_t>(thread >> 32),
+            static_cast<int>(thread & 0xffffffff),
+            has_estimates_.acquire()};
     details.counts.events = events_.acquire();
     load(details.counts.values, reinterpret_cast<const Word*>(this + 1), event_count);
     details.tag_count = tag_count_.acquire();
@@ -98,6 +104,7 @@ class SlowestRecord {
   Word thread_;
   Word events_;
   base::Shared<unsigned> tag_count_;
+  base::Shared<bool> has_estimates_;
 };
 
 }  // namespace perfscope::record

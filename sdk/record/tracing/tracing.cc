@@ -16,6 +16,7 @@ void describe_call(const Thread& thread, const Node& node, std::uint64_t ns, boo
   call.describe(node.kind == NodeKind::kTask ? CellKind::kTask : CellKind::kScope, node.path,
                 node.start(), ns);
   call.flags = trace::kHasCounts;
+  if (was_read && (node.hot.slow_flags & kReading) == 0) call.flags |= trace::kEstimated;
   call.thread.set(static_cast<std::uint32_t>(thread.tid));
   call.children_ns = node.open_children_ns();
   call.calls = thread.recent.count() - node.hot.calls_before;
@@ -97,7 +98,8 @@ void keep_as_slowest(Thread& thread, Node& node, std::uint32_t search, const Cel
         thread.make_array<SlowestRecord::Word>(trace::TagSet::kMost * SlowestRecord::kTagWords));
   }
   const bool has_counts = call.has(trace::kHasCounts) && !call.has(trace::kIncomplete);
-  record.write({node.calls() + 1, call.start.get(), call.ns, thread.name, thread.tid},
+  record.write({node.calls() + 1, call.start.get(), call.ns, thread.name, thread.tid,
+                call.has(trace::kEstimated)},
                has_counts ? &call.counts() : nullptr, tags, thread.plan().event_count);
 }
 

@@ -146,16 +146,16 @@ class CauseFinder {
   }
 
   // The event that costs most, if that is enough to explain the extra CPU time.
-  std::optional<Surplus> more_events(const ByName<double>& counts, const Usual& usual,
+  std::optional<Surplus> more_events(const PathSum& place, const Usual& usual,
                                      double extra_ns) const {
     if (other_calls_ == 0) return std::nullopt;
     std::optional<Surplus> best;
     double best_ns = extra_ns / 10;
-    for (const auto& [event, count] : counts) {
+    for (const auto& [event, count] : place.counts) {
       const double mean = count_in(usual.counts, event);
       const double ns = (count - mean) * model::quantity_of(event).typical_ns;
       if (count < kFarMore * std::max(mean, 1.0) || ns <= best_ns) continue;
-      best = Surplus{event, count, mean};
+      best = Surplus{event, count, mean, place.estimated.count(event) > 0};
       best_ns = ns;
     }
     return best;
@@ -225,7 +225,7 @@ class CauseFinder {
       cause.activities.emplace_back(Activity::kRunning, split[Activity::kRunning]);
     }
     if (!cause.surplus) {
-      cause.surplus = more_events(place.counts, usual, growth(Activity::kRunning));
+      cause.surplus = more_events(place, usual, growth(Activity::kRunning));
     }
     cause.function = hottest_function(cause);
   }

@@ -21,6 +21,7 @@ struct Surplus {
   std::string of;  // An event's name, or words such as "calls".
   double count = 0;
   double mean = 0;  // For each of the other calls of the trace's path.
+  bool is_estimate = false;
 };
 
 struct Cause {

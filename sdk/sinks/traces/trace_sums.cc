@@ -21,6 +21,7 @@ void add_up(PathSum& sum, const Trace& trace) {
     for (const auto& [event, count] : call->counters) {
       sum.counts[event] += counts[event] = real(count);
     }
+    sum.estimated.insert(call->estimated.begin(), call->estimated.end());
     if (!call->span) sum.split.add(split_time(wall, wall, counts));
     sum.stretches.push_back(stretch_of(*call, trace));
     sum.sum_ns += wall;

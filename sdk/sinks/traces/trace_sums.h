@@ -7,6 +7,7 @@
 #include <array>
 #include <map>
 #include <numeric>
+#include <set>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -69,7 +70,8 @@ struct PathSum {
   double omitted_ns = 0;
   bool span = false;
   ByName<double> counts;
-  Split split;  // Of sum_ns.
+  std::set<std::string_view> estimated;  // Of those.
+  Split split;                           // Of sum_ns.
 };
 
 // `whole` is the trace's whole_call(). The sums point into both, and to each other.

@@ -20,8 +20,9 @@ std::string_view words_for(Activity activity) {
 std::string words_for(const Surplus& surplus) {
   const std::string noun =
       surplus.of == "page-faults" ? "page faults" : text::printable(surplus.of);
-  return fmt::format("{} {} against {} on average", text::format_count(surplus.count), noun,
-                     text::format_count(surplus.mean));
+  return fmt::format("{} {} against {} on average",
+                     text::format_figure({surplus.count, surplus.is_estimate}, model::Unit::kCount),
+                     noun, text::format_count(surplus.mean));
 }
 
 }  // namespace

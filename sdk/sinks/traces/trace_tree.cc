@@ -29,8 +29,8 @@ std::size_t choose_parent(const Trace& trace, const std::vector<std::size_t>& ca
 TraceCall whole_call(const Trace& trace) {
   std::uint64_t omitted_ns = trace.omitted.wall_ns;
   for (const TraceCall& call : trace.calls) omitted_ns -= std::min(omitted_ns, call.omitted_ns);
-  return {trace.path, trace.tid,      0,          trace.wall_ns,
-          trace.tags, trace.counters, omitted_ns, trace.span};
+  return {trace.path,     trace.tid,  0,          trace.wall_ns,  trace.tags,
+          trace.counters, omitted_ns, trace.span, trace.estimated};
 }
 
 std::vector<std::size_t> parents_of(const Trace& trace) {

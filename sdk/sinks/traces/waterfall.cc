@@ -178,8 +178,9 @@ class Waterfall {
     bool any = false;
     for (const TraceCall* row : rows_) {
       text::Cell& cell = column.cells.emplace_back(row != nullptr ? absent_cell() : text::Cell());
-      if (row == nullptr || row->counters.count(event) == 0) continue;
-      cell = figure_cell({real(row->counters.find(event)->second)}, model::unit_of(event));
+      const auto count = row != nullptr ? model::count_of_call(*row, event) : std::nullopt;
+      if (!count) continue;
+      cell = figure_cell(*count, model::unit_of(event));
       any = any || cell.value > 0;
     }
     if (any) columns.push_back(std::move(column));

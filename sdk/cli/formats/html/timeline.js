@@ -246,7 +246,7 @@ function describeCall(trace, bar) {
   if (bar.number === 0 && trace.root.span && trace.omittedCalls === 0) {
     figures.push(["suspended", formatDuration(suspended)]);
   }
-  const counters = (bar.call.counters ?? []).filter(([, text]) => text !== "0");
+  const counters = (bar.call.counters ?? []).filter(([, text]) => text !== "0" && text !== "~0");
   return [
     element("b", {}, [briefly(nameOf(bar)), ...(bar.call.tags ?? [])].join("  ")),
     figureList([["at", formatDuration(bar.call.start)], ...figures, ...counters]),
