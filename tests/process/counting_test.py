@@ -154,7 +154,8 @@ def test_readings_stay_within_the_budget_over_many_paths():
     result = run(PROGRAM, "many_hot_paths")
     readings = [row["counters"]["page-faults"]["measured"] for row in result.all_rows]
     allowed_ns = 5 * MS + 0.01 * result.facts["elapsed_ns"]
-    assert sum(readings) * result.facts["reading_ns"] < 1.5 * allowed_ns
+    learning = 20 * len(readings)  # Until each path's rate is known.
+    assert (sum(readings) - learning) * result.facts["reading_ns"] < allowed_ns
     assert min(readings) >= 3
 
 
