@@ -40,13 +40,17 @@ inline bool is_estimate(const Counter& counter) {
   return counter.coverage() < 1 || counter.variance > 0;
 }
 
-// One of the counts of a SlowestCall, a TraceCall or a Trace.
+// These two are about one of the counts of a SlowestCall, a TraceCall or a Trace.
+template <typename Call>
+bool is_estimate(const Call& call, std::string_view event) {
+  return std::find(call.estimated.begin(), call.estimated.end(), event) != call.estimated.end();
+}
+
 template <typename Call>
 std::optional<Figure> count_of_call(const Call& call, std::string_view event) {
   const auto found = call.counters.find(event);
   if (found == call.counters.end()) return std::nullopt;
-  return Figure{real(found->second),
-                std::count(call.estimated.begin(), call.estimated.end(), event) > 0};
+  return Figure{real(found->second), is_estimate(call, event)};
 }
 
 // How far off a counter's total may be, squared. Beside the spread of its readings, this allows for

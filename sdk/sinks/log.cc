@@ -131,7 +131,10 @@ void add_trace_lines(std::vector<std::string>& lines, const Snapshot& interval) 
     line.add("cause", sinks::closing_sentence(trace, interval));
     line.add("began", text::format_time(trace.start_unix_ns));
     line.add("tid", std::to_string(trace.tid));
-    for (const auto& [event, count] : trace.counters) line.add(event, count);
+    for (const auto& [event, count] : trace.counters) {
+      line.add(event, count);
+      if (model::is_estimate(trace, event)) line.add(event + ".estimated", "true");
+    }
     lines.push_back(std::move(line).finish(interval));
   }
 }

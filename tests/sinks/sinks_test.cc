@@ -94,6 +94,16 @@ TEST(EverySink, ShowsTagsAsTextAndMakesNoSeriesOfThem) {
   EXPECT_THAT(to_prometheus(interval), Not(HasSubstr("x0A")));
 }
 
+TEST(Log, MarksTheEstimatesOfATrace) {
+  Snapshot interval = interval_of({"a"});
+  Trace& trace = interval.traces.emplace_back();
+  trace.path = {"a"};
+  trace.counters = {{"context-switches", 1}, {"page-faults", 33}};
+  trace.estimated = {"page-faults"};
+  EXPECT_THAT(to_log(interval),
+              HasSubstr(" context-switches=1 page-faults=33 page-faults.estimated=true "));
+}
+
 TEST(Text, TellsScopesThatWereLeftOutFromNone) {
   Snapshot interval;
   EXPECT_THAT(to_text(interval), HasSubstr("No scope was entered."));
