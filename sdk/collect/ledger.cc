@@ -11,6 +11,7 @@
 #include "sdk/model/merge.h"
 #include "sdk/model/program_counts.h"
 #include "sdk/model/reconcile.h"
+#include "sdk/model/traces.h"
 #include "sdk/record/process.h"
 
 namespace perfscope::collect {
@@ -206,6 +207,7 @@ void Ledger::take_events(Account& account, Stats& stats, Stats& spare) {
       (sums.lost_ns < sums.enabled_ns ? scheduled_ : starved_) |= bit;
     }
     if (was_open && (moved_ & bit) == 0) {
+      if (stats.slowest) model::leave_out_count(*stats.slowest, name);
       sums = {};
       continue;
     }

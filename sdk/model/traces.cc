@@ -91,9 +91,9 @@ bool is_inside_other_calls(const Trace& trace, const Snapshot& interval) {
 void keep_available_counters(Trace& trace, const Snapshot& interval) {
   for (const auto& [event, status] : interval.events) {
     if (status.available) continue;
-    trace.counters.erase(event);
-    for (TraceCall& call : trace.calls) call.counters.erase(event);
-    for (TraceCall& task : trace.tasks) task.counters.erase(event);
+    leave_out_count(trace, event);
+    for (TraceCall& call : trace.calls) leave_out_count(call, event);
+    for (TraceCall& task : trace.tasks) leave_out_count(task, event);
   }
 }
 

@@ -3,9 +3,11 @@
 
 #include <perfscope/snapshot.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <string>
 #include <vector>
 
 namespace perfscope::model {
@@ -39,6 +41,14 @@ Snapshot without_traces(const Snapshot& snapshot);
 // Whether a trace's call is a part of other calls of the interval, whose own traces tell more. It
 // is not if all around it is the likes of `main` or a worker's loop.
 bool is_inside_other_calls(const Trace& trace, const Snapshot& interval);
+
+// `Call` is a SlowestCall, a TraceCall or a Trace.
+template <typename Call>
+void leave_out_count(Call& call, const std::string& event) {
+  call.counters.erase(event);
+  std::vector<std::string>& marks = call.estimated;
+  marks.erase(std::remove(marks.begin(), marks.end(), event), marks.end());
+}
 
 // Takes out the events that the interval calls unavailable, such as one that has stayed at 0.
 void keep_available_counters(Trace& trace, const Snapshot& interval);

@@ -88,6 +88,27 @@ std::vector<std::uint64_t> buckets_of(const std::vector<Bucket>& histogram) {
   return values;
 }
 
+TEST_F(Harvest, AnEventThatStaysAtZeroLeavesNoMarkOnTheSlowestCall) {
+  const std::vector<kernel::Event> events = kernel::parse_events({"cycles", "page-faults"});
+  const kernel::Plan plan(events, ReadMethod::kAuto);
+  Ledger ledger(plan);
+  Account& account = ledger.account(outer_->path, 0);
+  account.calls = 1;
+  account.histogram = {{992, 1}};
+  account.slowest.emplace().wall_ns = 1000;
+  account.slowest->estimated = {"cycles", "page-faults"};
+  for (EventSums& sums : account.events) {
+    sums.eligible = 1;
+    sums.in_slowest = 0;
+  }
+
+  Snapshot snapshot;
+  ledger.write(snapshot);
+  const SlowestCall slowest = outer(snapshot).slowest.value();
+  EXPECT_EQ(slowest.counters, (ByName<std::uint64_t>{{"page-faults", 0}}));
+  EXPECT_EQ(slowest.estimated, std::vector<std::string>{"page-faults"});
+}
+
 TEST_F(Harvest, NothingOfASpareRowShowsInTheRowThatIsMadeOfIt) {
   ScopeRow old;
   old.path = {"a", "b", "c"};

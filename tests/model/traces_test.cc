@@ -32,5 +32,25 @@ TEST(SlowestTraces, ChoosesAsIfItHadSeenAllAtOnce) {
   }
 }
 
+TEST(Traces, AnUnavailableEventLeavesNeitherCountNorMark) {
+  TraceCall call;
+  Trace trace;
+  trace.counters = call.counters = {{"cycles", 0}, {"page-faults", 33}};
+  trace.estimated = call.estimated = {"cycles", "page-faults"};
+  trace.calls = trace.tasks = {call};
+  Snapshot interval;
+  interval.events["cycles"].available = false;
+  interval.events["page-faults"].available = true;
+
+  keep_available_counters(trace, interval);
+  const auto expect_only_faults = [](const auto& kept) {
+    EXPECT_EQ(kept.counters, (ByName<std::uint64_t>{{"page-faults", 33}}));
+    EXPECT_EQ(kept.estimated, std::vector<std::string>{"page-faults"});
+  };
+  expect_only_faults(trace);
+  expect_only_faults(trace.calls[0]);
+  expect_only_faults(trace.tasks[0]);
+}
+
 }  // namespace
 }  // namespace perfscope::model
