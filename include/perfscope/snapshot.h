@@ -70,9 +70,8 @@ struct Counter {
   std::uint64_t propagated = 0;        // The part of `total` that came from propagated tasks.
   std::uint64_t tasks = 0;             // Propagated tasks that had the event open,
   std::uint64_t tasks_measured = 0;    // and those of them that were read.
-  // What the library itself caused. It is not in `total`. Rely on it only where every call was
-  // read: otherwise it is scaled up as if each had paid for a reading, and can be many times too
-  // high.
+  // What was taken off the readings because the library caused it. It is not in `total`, and covers
+  // only the calls and tasks that were read.
   std::uint64_t own = 0;
   double variance = 0;  // Of `total`, from reading only some calls.
 

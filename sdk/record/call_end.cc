@@ -190,7 +190,7 @@ class Ending {
         thread_.slots[slot].lent += static_cast<std::uint64_t>(estimate(expected, 0, weight, count))
                                     << kExpectedBits;
       }
-      tally.own.add(weight * thread_.second_reading[slot]);
+      tally.own.add(thread_.second_reading[slot]);  // Unread calls did not pay for a reading.
       tally.variance.add(has(kReading)
                              ? added_variance(expected, weight, count)
                              : first_reading_variance(thread_, node_, slot, count, cpu_ns_));

@@ -75,7 +75,7 @@ struct ReadTally : Tally {
   std::uint64_t own_at_open;  // The owner's: Thread::own_count() at the open call's start.
 
   // Published.
-  Shared<std::int64_t> own;       // What was taken off `total` as the library's.
+  Shared<std::int64_t> own;       // What was taken off the readings as the library's.
   Shared<std::int64_t> expected;  // For a call that is not read: see estimator.h.
   SharedReal variance;            // Of `total`.
 };

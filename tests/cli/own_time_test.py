@@ -4,6 +4,7 @@ import csv
 import io
 import re
 
+import pytest
 from command import lines, perfscope, record, row
 from harness import strict_json
 
@@ -53,10 +54,12 @@ def test_adding_child_scopes_is_no_regression_but_adding_work_is(tmp_path):
     assert "worse: a +" in diff(tmp_path, before, row("a", [4200], own_ns=own(2010)), code=1)
 
 
-def test_beside_an_older_log_both_sides_include_the_librarys_time(tmp_path):
-    old = row("a", [1000], counters={"instructions": 500})
-    counter = {"total": 300, "self": 300, "eligible": 1, "measured": 1, "own": 200}
-    new = row("a", [1000], counters={"instructions": counter}, own_ns=own(600))
+@pytest.mark.parametrize("calls", [1, 1000])
+def test_beside_an_older_log_both_sides_include_the_librarys_time(tmp_path, calls):
+    old = row("a", [1000] * calls, counters={"instructions": 500 * calls})
+    counter = {"total": 300 * calls, "self": 300 * calls, "eligible": calls, "measured": 1,
+               "own": 200}
+    new = row("a", [1000] * calls, counters={"instructions": counter}, own_ns=own(600 * calls))
     text = " ".join(diff(tmp_path, old, new).split())
     assert "+0.0%" in text and "older perfscope" in text
     refused = perfscope("diff", tmp_path / "old", tmp_path / "new", "--metric", "instructions",

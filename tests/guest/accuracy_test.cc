@@ -5,6 +5,7 @@
 #include <string>
 
 #include "tests/guest/fixture.h"
+#include "tests/guest/scope_cost.h"
 
 // Exactly `count` instructions, with no register to set up.
 #define INSTRUCTIONS(count) asm volatile(".rept " #count "\n nop\n .endr")
@@ -91,7 +92,24 @@ TEST_P(Accuracy, SmallScopesAndTheirParent) {
     const Snapshot totals = snapshot();
     expect_per_call(totals, {"parent", "child"}, 50, 50, 5);
     expect_per_call(totals, {"parent"}, 600, 100, 40);
-    EXPECT_GT(counter_of(totals, {"parent"}, "instructions").own, 10'000 * 10 * 100);
+  });
+}
+
+TEST_P(Accuracy, WhatWasTakenOffWasReallyRun) {
+  run([] {
+    { PERF_SCOPE("sets up the thread"); }
+    const double library = instructions_of([] { parents_of_ten(10'000); }) - 10'000 * 600;
+    const Snapshot totals = snapshot();
+    const Counter parent = counter_of(totals, {"parent"}, "instructions");
+    const Counter child = counter_of(totals, {"parent", "child"}, "instructions");
+    EXPECT_LT(static_cast<double>(parent.own), library);
+    EXPECT_LT(static_cast<double>(child.own), library);
+    // A scope is over 100 instructions, and a parent has ten of its eleven.
+    EXPECT_GT(parent.own, parent.measured * 10 * 100);
+    EXPECT_GT(child.own, child.measured * 10);
+    if (GetParam().budget == kBudgetOff) {
+      EXPECT_GT(static_cast<double>(parent.own), library * 0.9);
+    }
   });
 }
 

@@ -1,4 +1,4 @@
-// Counts the instructions of an empty scope, with a counter that the library knows nothing of.
+// Counts the instructions of scopes, with a counter that the library knows nothing of.
 #pragma once
 
 #include <linux/perf_event.h>
@@ -12,25 +12,35 @@
 
 namespace perfscope::test {
 
-// The user-mode instructions of one call of `body`, less those of the loop around it.
+// The user-mode instructions of `body`, the library's among them.
 template <typename Body>
-double instructions_per_call(Body body) {
-  constexpr int kCalls = 20'000;
+double instructions_of(Body body) {
   perf_event_attr attr{};
   attr.size = sizeof attr;
   attr.config = PERF_COUNT_HW_INSTRUCTIONS;
   attr.exclude_kernel = attr.exclude_hv = 1;
   const auto fd = static_cast<int>(syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0));
-  const auto measure = [fd](auto call) {
-    std::uint64_t before = 0;
-    std::uint64_t after = 0;
-    if (read(fd, &before, sizeof before) < 0) _exit(1);
-    for (int i = 0; i < kCalls; ++i) {
-      call();
-      asm volatile("");
-    }
-    if (read(fd, &after, sizeof after) < 0) _exit(1);
-    return static_cast<double>(after - before) / kCalls;
+  std::uint64_t before = 0;
+  std::uint64_t after = 0;
+  if (read(fd, &before, sizeof before) < 0) _exit(1);
+  body();
+  if (read(fd, &after, sizeof after) < 0) _exit(1);
+  close(fd);
+  return static_cast<double>(after - before);
+}
+
+// Those of one call of `body`, less those of the loop around it.
+template <typename Body>
+double instructions_per_call(Body body) {
+  constexpr int kCalls = 20'000;
+  const auto measure = [](auto call) {
+    const auto loop = [call] {
+      for (int i = 0; i < kCalls; ++i) {
+        call();
+        asm volatile("");
+      }
+    };
+    return instructions_of(loop) / kCalls;
   };
   measure(body);
   return measure(body) - measure([] {});
