@@ -54,11 +54,12 @@ def test_adding_child_scopes_is_no_regression_but_adding_work_is(tmp_path):
     assert "worse: a +" in diff(tmp_path, before, row("a", [4200], own_ns=own(2010)), code=1)
 
 
-@pytest.mark.parametrize("calls", [1, 1000])
-def test_beside_an_older_log_both_sides_include_the_librarys_time(tmp_path, calls):
+@pytest.mark.parametrize("calls, running_ns", [(1, 1000), (1000, 1000), (1, 50)],
+                         ids=["all read", "one call read", "multiplexed"])
+def test_beside_an_older_log_both_sides_include_the_librarys_time(tmp_path, calls, running_ns):
     old = row("a", [1000] * calls, counters={"instructions": 500 * calls})
     counter = {"total": 300 * calls, "self": 300 * calls, "eligible": calls, "measured": 1,
-               "own": 200}
+               "enabled_ns": 1000, "running_ns": running_ns, "own": 200 * running_ns // 1000}
     new = row("a", [1000] * calls, counters={"instructions": counter}, own_ns=own(600 * calls))
     text = " ".join(diff(tmp_path, old, new).split())
     assert "+0.0%" in text and "older perfscope" in text

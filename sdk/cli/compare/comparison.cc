@@ -84,12 +84,6 @@ void add_percentile(Side& side, const Stats& row, const Percentile& percentile, 
   side.values[std::string(percentile.name)].push_back(ns - side.own_ns.back());
 }
 
-// Whether a reading had more than this share of a mean call taken off as the library's.
-bool is_own_above(const Counter& counter, double share) {
-  return real(counter.own) * real(counter.eligible + counter.tasks) >
-         share * real(*counter.total) * real(counter.measured + counter.tasks_measured);
-}
-
 void add_means(Side& side, Stats row, const Question& question, bool is_net) {
   const Per per = question.per;
   const double units = real(per == Per::kCall   ? row.calls
@@ -114,9 +108,11 @@ void add_means(Side& side, Stats row, const Question& question, bool is_net) {
     side.values[counter.first].push_back(mean->value * (real(row.calls) / units));
     if (counter.first != question.metric) continue;
     side.estimate = side.estimate || mean->estimate;
+    // `own` covers only what was measured, while `total` is scaled up to the whole.
+    const double measured = real(*counter.second.total) * counter.second.coverage();
     side.has_own_counts = side.has_own_counts ||
                           (model::quantity_of(counter.first).summing == model::Summing::kScaled &&
-                           is_own_above(counter.second, question.threshold));
+                           real(counter.second.own) > question.threshold * measured);
   }
 }
 
