@@ -11,6 +11,7 @@ namespace {
   const bool is_chosen = node.hot.countdown == 0;
   Edge edge(thread, now, is_chosen ? Edge::kReadCall : Edge::kChore);
   edge.update(parent);
+  node.hot.slow_flags &= static_cast<std::uint8_t>(~(kReading | kUnreadable));  // Of a first try.
   // After the host has closed a descriptor, the thread may no longer count what its tree says.
   if (is_chosen && (node.tree->events != thread.counters.events() || !edge.has_reading())) {
     node.set_slow_flag(kUnreadable);
@@ -19,14 +20,9 @@ namespace {
   } else if (is_chosen) {
     keep_first_reading(thread, node.tallies());
     node.set_slow_flag(kReading);
+    thread.has_blind_edges = false;
   }
-  now = edge.finish(Step::kBegin, parent);
-  if (!has_real_alarm(thread, now)) return now;
-
-  // The thread lost its CPU during the edge, which lies before the call.
-  Edge second(thread, now, Edge::kChore);
-  second.update(parent);
-  return second.finish(Step::kOther, parent);
+  return edge.finish(Step::kBegin, parent);
 }
 
 // See overlap.h.
@@ -45,9 +41,16 @@ namespace {
 }  // namespace
 
 void begin_any_call(Token& token, Thread& thread, Node& node) noexcept {
-  const std::uint64_t now = thread.now();
+  std::uint64_t now = thread.now();
   if (node.hot.countdown == 0 || has_real_alarm(thread, now)) {
-    return open_call(token, thread, node, begin_at_edge(thread, node, now));
+    // If the thread loses its CPU in the edge, neither the wait nor the catching up is the call's,
+    // so it tries again. Every try must run the same instructions from its reading to the call.
+    unsigned tries = 2;
+#pragma GCC unroll 1
+    do {
+      now = begin_at_edge(thread, node, now);
+    } while (has_real_alarm(thread, now) && --tries != 0);
+    return open_call(token, thread, node, now);
   }
   thread.watch.check(*node.parent);
   if (thread.detours_left != 0 && node.kind != NodeKind::kTask) {

@@ -226,6 +226,15 @@ class Ending {
     return trace_call(thread_, node_, {ns_, search, is_slowest, is_long_, was_read_});
   }
 
+  bool is_inside_short_read_call() const {
+    for (const Node* outer = node_.parent; !outer->is_root(); outer = outer->parent) {
+      if (is_untimed(outer->start())) continue;
+      if (end_ - outer->start() >= thread_.budget.long_ticks()) return false;
+      if ((outer->hot.slow_flags & kReading) != 0) return true;
+    }
+    return false;
+  }
+
   void plan_next_reading() {
     Budget& budget = thread_.budget;
     SamplingState& sampling = node_.cold.sampling;
@@ -235,7 +244,8 @@ class Ending {
       return;
     }
     if (has(kReading)) budget.charge(std::exchange(thread_.unpaid_readings, 0), end_);
-    thread_.has_blind_edges = budget.is_thinning() && has_dear_groups(thread_);
+    thread_.has_blind_edges =
+        budget.is_thinning() && has_dear_groups(thread_) && !is_inside_short_read_call();
     // Polling cannot place a short wait, so a path that waits is read for as long as it does.
     const bool is_waiter = has(kReading) && has_waited_ && thread_.counters.detector().is_polling();
     if ((is_long_ || is_waiter) && (countdown == 0 || thread_.counters.needs_reading())) {

@@ -6,7 +6,8 @@
 // meanwhile. Its time goes to the `own_time` of the node that it lies in.
 //
 // Where readings are dear and thinned, an edge that needs none takes none. It is blind, and its
-// counts are estimated from its time.
+// counts are estimated from its time. But none is blind inside a short call that is being read,
+// since that call stands for many, and so would the error.
 #pragma once
 
 #include <cstdint>

@@ -1,8 +1,13 @@
 // Hardware counts are the program's own instructions, whichever way the library takes.
+#include <pthread.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
+#include <atomic>
+#include <chrono>
 #include <cmath>
 #include <string>
+#include <thread>
 
 #include "tests/guest/fixture.h"
 #include "tests/guest/scope_cost.h"
@@ -92,6 +97,28 @@ TEST_P(Accuracy, SmallScopesAndTheirParent) {
     const Snapshot totals = snapshot();
     expect_per_call(totals, {"parent", "child"}, 50, 50, 5);
     expect_per_call(totals, {"parent"}, 600, 100, 40);
+  });
+}
+
+// A switch sends the next edge of a scope to a slow path. In a call that stands for a thousand
+// others, whatever of that is left in counts a thousand times.
+TEST_P(Accuracy, SmallScopesThatAreOftenPreempted) {
+  run([] {
+    std::atomic<bool> is_done = false;
+    std::thread rival([&] {
+      const sched_param priority{1};
+      EXPECT_EQ(pthread_setschedparam(pthread_self(), SCHED_FIFO, &priority), 0);
+      while (!is_done) std::this_thread::sleep_for(std::chrono::microseconds(40));
+    });
+    parents_of_ten(10'000);
+    is_done = true;
+    rival.join();
+    rusage usage{};
+    ASSERT_EQ(getrusage(RUSAGE_THREAD, &usage), 0);
+    EXPECT_GT(usage.ru_nivcsw, 200);
+    const Snapshot totals = snapshot();
+    expect_per_call(totals, {"parent", "child"}, 50, 50, 10);
+    expect_per_call(totals, {"parent"}, 600, 100, 100);
   });
 }
 

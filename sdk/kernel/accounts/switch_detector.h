@@ -47,6 +47,12 @@ class SwitchDetector {
   std::uint32_t seen() const { return seen_; }
   bool moved() const { return *word_ != seen_; }
 
+  // Makes a copy's word one that never moves.
+  void hold_still() {
+    word_ = &kStill;
+    seen_ = kStill;
+  }
+
   // When polling: whether the thread's accounts, just read, call for a catch-up.
   bool is_behind(const Accounts& accounts, std::uint64_t now, bool is_in_scope) const;
 

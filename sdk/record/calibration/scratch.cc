@@ -47,6 +47,7 @@ Scratch::Scratch(Thread& real) : real_(real), interrupted_(this_thread) {
   scratch.arena = real.arena;
   scratch.cells = real.cells;
   scratch.counters = real.counters;
+  scratch.counters.detector().hold_still();  // Or a switch would add an edge to a drill.
   scratch.tree->events = real.counters.events();
   scratch.tid = real.tid;
   scratch.top_bit = real.top_bit;
