@@ -151,7 +151,7 @@ TEST_P(Accuracy, HotScopesAndTheirParent) {
     EXPECT_EQ(totals.find({"parent", "child"})->untimed > 0,
               GetParam().budget != kBudgetOff && GetParam().sample_hz == 0);
     expect_per_call(totals, {"parent", "child"}, 50, 50, 5);
-    expect_per_call(totals, {"parent"}, 600, 100, 80);
+    expect_per_call(totals, {"parent"}, 600, 100, 40);
   });
 }
 

@@ -20,7 +20,6 @@ void Pace::plan(const TimedCall& call) {
 }
 
 std::uint32_t Pace::gap_after(const TimedCall& call) {
-  constexpr std::uint32_t kGapsInPlan = 32;
   constexpr double kCallsInMean = 256;
   const bool is_slow = static_cast<double>(call.length) > 8 * call.worth;
   const bool has_turned_slow = std::exchange(was_slow_, is_slow) && is_slow;

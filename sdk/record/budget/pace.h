@@ -16,6 +16,7 @@ class Pace {
  public:
   static constexpr std::uint64_t kExactCalls = 10'000;  // These keep a short program exact.
   static constexpr std::uint32_t kMostWeight = 128;
+  static constexpr std::uint32_t kGapsInPlan = 32;
 
   struct TimedCall {
     std::uint64_t number;  // Among the path's calls, from 1.
@@ -32,6 +33,7 @@ class Pace {
   void stay_exact(std::uint64_t end, std::uint64_t length);
 
   double mean_length() const { return mean_length_; }
+  std::uint64_t planned_call() const { return planned_call_; }
 
  private:
   void plan(const TimedCall& call);

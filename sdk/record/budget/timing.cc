@@ -68,11 +68,12 @@ void make_timing(Thread& thread, Node& node) {
 void begin_paced_call(Token& token, Thread& thread, Node& node) noexcept {
   Timing& timing = *node.hot.timing;
   if (timing.chosen.number != 0 && timing.chosen.number == node.calls()) {
-    thread.charge(Route::kPacing, *node.parent);
     timing.countdown = hold_chosen_call(thread, node, timing);
+    thread.charge(timing.countdown != 0 ? Route::kGap : Route::kLook, *node.parent);
+    if (timing.pace.planned_call() == node.calls()) thread.charge(Route::kPlan, *node.parent);
     if (timing.countdown != 0) return open_call(token, thread, node, node.untimed_start());
   }
-  thread.charge(Route::kPacing, *node.parent);
+  thread.charge(Route::kChoose, *node.parent);
   timing.countdown = 1;
   timing.chosen = {node.calls() + 1, 0, node.published.total_ns.get(), 0};
   timing.chosen.start = base::cpu_ticks();

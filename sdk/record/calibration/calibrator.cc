@@ -259,30 +259,62 @@ class Calibrator {
     }
   }
 
-  [[gnu::noinline]] void measure_hot_routes() {
-    Shared<std::uint64_t> cell;
-    Timing timing;
-    timing.countdown = UINT32_MAX;
-    timing.held_cell = &cell;
-    Node& node = scratch_.plain();
-    node.hot.timing = &timing;
-    set_route(Route::kUntimed, median(bodies(drills_.plain, false, kFastRounds)), 0);
-    timing.countdown = 1;
-    timing.pace.stay_exact(UINT64_MAX, 0);
-    set_route(Route::kPacing, usual(drills_.plain), 1, 2);
-    node.hot.timing = nullptr;
-  }
-
-  // One plain call after `provoke` has sent it to a slow path, less one that is left alone.
-  template <typename Provoke>
-  auto provoked(bool is_read, Provoke provoke) {
-    return [this, is_read, provoke](Residue& residue) {
+  // One plain call after `provoke` has sent it another way, less one after `calm`.
+  template <typename Provoke, typename Calm>
+  auto provoked(bool is_read, Provoke provoke, Calm calm) {
+    return [this, is_read, provoke, calm](Residue& residue) {
       scratch_.set_reading(is_read);
       provoke();
       run(residue, 1, drills_.plain.once, 1);
       scratch_.set_reading(is_read);
+      calm();
       run(residue, -1, drills_.plain.once, 1);
     };
+  }
+  template <typename Provoke>
+  auto provoked(bool is_read, Provoke provoke) {
+    return provoked(is_read, provoke, [] {});
+  }
+
+  // Each way has its own price. A mean would be wrong in every call around them that is read.
+  [[gnu::noinline]] void measure_hot_routes() {
+    Shared<std::uint64_t> cell;
+    Timing timing;
+    timing.held_cell = &cell;
+    Node& node = scratch_.plain();
+    const auto plain = [&] { node.hot.timing = nullptr; };
+    const auto untimed = [&] {
+      node.hot.timing = &timing;
+      timing.countdown = UINT32_MAX;
+    };
+    const auto choose = [&] {
+      node.hot.timing = &timing;
+      timing.countdown = 1;
+      timing.chosen = {};
+    };
+    const auto look_after = [&](unsigned earlier_looks) {
+      return [&, earlier_looks] {
+        choose();
+        timing.chosen = {node.calls(), 0, node.published.total_ns.get(), 0};
+        timing.pace = {};
+        for (unsigned i = 0; i < earlier_looks; ++i) {
+          timing.pace.gap_after({Pace::kExactCalls, 0, 0, Pace::kMostWeight});
+        }
+      };
+    };
+    const auto measure = [&](Route route, auto provoke, auto calm) {
+      set_route(route, median(provoked(false, provoke, calm)), 0);
+    };
+
+    untimed();
+    set_route(Route::kUntimed, median(bodies(drills_.plain, false, kFastRounds)), 0);
+    measure(Route::kChoose, choose, plain);
+    measure(Route::kPlan, look_after(Pace::kGapsInPlan - 1), look_after(0));
+    measure(Route::kGap, look_after(Pace::kGapsInPlan), untimed);
+    choose();
+    timing.pace.stay_exact(UINT64_MAX, 0);
+    set_route(Route::kLook, usual(drills_.plain), 1);
+    plain();
   }
 
   // What an empty call that is read gets booked with.

@@ -26,7 +26,10 @@ enum class Route {
   kCollision,   // A child that is not in its first place in the table.
   kMuted,       // A scope that is not recorded. This is all of its cost.
   kUntimed,     // The same for an untimed call.
-  kPacing,      // Choosing a call of a hot scope to be timed, or looking at it afterwards.
+  kChoose,      // Choosing a call of a hot scope to be timed,
+  kLook,        // looking at it afterwards,
+  kGap,         // the same when a gap follows,
+  kPlan,        // and, on top of either, planning the gaps anew.
   kDetour,      // See overlap.h.
   kWork,        // PERF_BYTES or PERF_ITEMS.
   kMediumCall,  // One that goes into a second ring.
