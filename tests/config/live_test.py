@@ -113,9 +113,11 @@ def test_sampling_starts_and_stops(tmp_path):
 
 
 def test_forks_and_the_exit_are_safe_while_the_file_keeps_changing(tmp_path):
+    # TSan allows a child no threads, and GCC 12's ASan may leave it a locked allocator.
+    by = "call" if os.environ.get("SANITIZER") else "fork"
     with ScriptedHost(tmp_path, config="app.env", sinks="jsonl:log", interval="1ms") as app:
         for turn in range(60):
             (tmp_path / "app.env").write_text(f"PERFSCOPE_LABELS=turn={turn}")
             time.sleep(0.004 + 0.0001 * turn)  # Around the time that it takes to be applied.
-            app.call("a", by="call" if os.environ.get("SANITIZER") == "tsan" else "fork")
+            app.call("a", by=by)
     assert calls(read_records(tmp_path / "log"), "a") == 60
