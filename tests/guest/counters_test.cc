@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cmath>
 #include <fstream>
+#include <mutex>
 #include <thread>
 
 #include "tests/guest/fixture.h"
@@ -239,8 +240,14 @@ GUEST_TEST(Limits, TheHostKeepsThreeQuartersOfItsDescriptors) {
   ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &limit), 0);
   std::atomic<int> ready{0};
   std::atomic<int> opened{-1};
+  std::mutex turn;
   on_threads(200, [&](int) {
-    million_in_scope();
+    {
+      // In a race for the last descriptor, a thread can get its counters and still go without the
+      // switch detector's event. It would be in both terms of the sum below.
+      const std::lock_guard lock(turn);
+      million_in_scope();
+    }
     if (++ready == 200) {
       int files = 0;
       while (open("/dev/null", O_RDONLY) >= 0) ++files;
