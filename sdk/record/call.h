@@ -17,12 +17,16 @@ namespace perfscope::record {
 inline constexpr std::uintptr_t kMutedTag = 1;   // Not recorded. `start` is the old `muted_call`.
 inline constexpr std::uintptr_t kNestedTag = 2;  // Inside an overflow call of that node.
 inline constexpr std::uintptr_t kTaskTag = 3;
-inline constexpr std::uintptr_t kDetourTag = 4;  // See overlap.h.
+inline constexpr std::uintptr_t kDetourTag = 4;  // See trial.h.
 inline constexpr std::uintptr_t kTagMask = 7;
 
 // These read the counters, catch up after a switch, and do whatever else is rare.
 void begin_any_call(Token& token, Thread& thread, Node& node) noexcept;
 void end_any_call(Thread& thread, Node& node, std::uint64_t now) noexcept;
+
+// Apart from the fast path, so that short calls do not save the registers that this one needs.
+void end_medium_call(Thread& thread, Node& node, std::uint64_t ns, std::uint64_t bucket,
+                     Row& row) noexcept;
 
 // Gives a thread that reads one small group on every call, by rdpmc, slow paths made for that.
 void choose_rdpmc_only_paths(Thread& thread);
@@ -42,6 +46,7 @@ PERFSCOPE_ALWAYS_INLINE void close_children(Tally& tally) {
 
 // How a call goes into the thread's rings.
 enum class Rings {
+  kFirstOnly,  // It is known to be too short for the others.
   kByFastPath,
   kAtEdge,
   kNone,  // It has a cell, and they only count it.
@@ -96,7 +101,8 @@ PERFSCOPE_ALWAYS_INLINE void commit_call(Thread& thread, Node& node, CallKind ki
   if (kind == CallKind::kScope) {
     parent.hot.children_ns += call.ns;
     thread.recent.add(call.rings != Rings::kNone ? &node : nullptr, node.start(), call.ns);
-    if (PERFSCOPE_UNLIKELY(call.ns >= thread.recent.medium_ns()) && call.rings != Rings::kNone) {
+    if (call.rings != Rings::kFirstOnly && call.rings != Rings::kNone &&
+        PERFSCOPE_UNLIKELY(call.ns >= thread.recent.medium_ns())) {
       if (call.rings == Rings::kByFastPath) thread.charge(Route::kMediumCall, parent);
       thread.recent.add_medium(&node, node.start(), call.ns, node.open_children_ns());
     }
@@ -142,7 +148,7 @@ PERFSCOPE_ALWAYS_INLINE void open_call(Token& token, Thread& thread, Node& node,
 
 // The clock must be read first: a switch after this test then lies within the call.
 PERFSCOPE_ALWAYS_INLINE bool has_alarm(const Thread& thread, std::uint64_t now) {
-  return now >= thread.deadline || has_switched(thread);
+  return PERFSCOPE_UNLIKELY(now >= thread.deadline) || PERFSCOPE_UNLIKELY(has_switched(thread));
 }
 
 PERFSCOPE_ALWAYS_INLINE void begin_timed_call(Token& token, Thread& thread, Node& node,
@@ -172,8 +178,12 @@ PERFSCOPE_ALWAYS_INLINE void end_call(Thread& thread, Node& node, std::uint64_t 
   if (PERFSCOPE_UNLIKELY(now - start >= node.requests.limit.get() || has_alarm(thread, now))) {
     return thread.end_slow(thread, node, now);
   }
-  const Duration call = short_duration(thread, node, now - start);
+  Duration call = short_duration(thread, node, now - start);
   if (PERFSCOPE_UNLIKELY(call.row == nullptr)) return thread.end_slow(thread, node, now);
+  if (kKind == CallKind::kScope && PERFSCOPE_UNLIKELY(call.ns >= thread.recent.medium_ns())) {
+    return end_medium_call(thread, node, call.ns, call.bucket, *call.row);
+  }
+  call.rings = Rings::kFirstOnly;
   Node* parent = node.parent;
   if (kKind == CallKind::kTask) lend_expected(thread, node);
   commit_call(thread, node, kKind, call);

@@ -284,6 +284,12 @@ class Ending {
 
 }  // namespace
 
+void end_medium_call(Thread& thread, Node& node, std::uint64_t ns, std::uint64_t bucket,
+                     Row& row) noexcept {
+  commit_call(thread, node, CallKind::kScope, {ns, bucket, &row});
+  thread.release(node.parent);
+}
+
 void end_any_call(Thread& thread, Node& node, std::uint64_t now) noexcept {
   if (thread.slow_clock) now = Clock::now();
   // With no deadline to go by, a thread comes here for every call, and most of those are plain.

@@ -45,8 +45,9 @@ class RecentCalls {
 
   PERFSCOPE_ALWAYS_INLINE void add(const Node* node, std::uint64_t start, std::uint64_t ns) {
     const std::uint64_t number = count_++;
-    all_[number % kSize] = {node, start, static_cast<std::uint32_t>(ns),
-                            static_cast<std::uint32_t>(number)};
+    auto wrapped = static_cast<std::uint32_t>(number);
+    asm("" : "+r"(wrapped));  // Or GCC pairs it with `ns` in a vector, at four more instructions.
+    all_[number % kSize] = {node, start, static_cast<std::uint32_t>(ns), wrapped};
   }
 
   PERFSCOPE_ALWAYS_INLINE void add_medium(const Node* node, std::uint64_t start, std::uint64_t ns,
