@@ -21,16 +21,17 @@ CASES = [
 ]
 
 
-def run(program: str, scenario: str, settings: dict[str, str]) -> tuple[float, int]:
-    """The program's CPU time and its reported overhead, in nanoseconds."""
+def run(program: str, scenario: str, settings: dict[str, str]) -> tuple[float, int, int]:
+    """The program's CPU time, its reported overhead and the hidden part, in nanoseconds."""
     env = {"PERFSCOPE_" + name: value for name, value in settings.items()}
     with subprocess.Popen([program, *scenario.split()], env={**env, "PERFSCOPE_SINKS": "jsonl"},
                           stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
         assert process.stderr is not None
         lines = process.stderr.read().splitlines()
         usage = os.wait4(process.pid, 0)[2]
-    return (1e9 * (usage.ru_utime + usage.ru_stime),
-            sum(json.loads(line)["overhead_ns"] for line in lines if line.startswith(b"{")))
+    records = [json.loads(line) for line in lines if line.startswith(b"{")]
+    return (1e9 * (usage.ru_utime + usage.ru_stime), sum(one["overhead_ns"] for one in records),
+            sum(one.get("hidden_overhead_ns", 0) for one in records))
 
 
 def compare(name: str, scenario: str, plain_program: str, program: str,
@@ -41,14 +42,19 @@ def compare(name: str, scenario: str, plain_program: str, program: str,
         plain_runs.append(run(plain_program, scenario, {})[0])
         runs.append(run(program, scenario, settings))
     # A noisy neighbour only ever adds time, so the best runs are the ones to compare.
-    plain, (observed, reported) = min(plain_runs), min(runs)
+    plain, (observed, reported, hidden) = min(plain_runs), min(runs)
+    added = observed - plain
     print(f"{name:24} {observed / plain:7.2f} times the CPU time;",
-          f"reported / true overhead: {reported / (observed - plain):.2f}")
+          f"reported / true overhead: {reported / added:.2f},",
+          f"up to {(reported + hidden) / added:.2f}")
 
 
 # On several CPUs, the cost of waking a thread varies by more than the library's.
 os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-for scenario in "tiny short small few_small sums texts lookups ping_pong threads".split():
+for scenario in "tiny short small between hashes sums texts lookups".split():
+    compare(scenario, scenario, SCOPED + "_unprofiled", SCOPED, {})
+    compare(scenario + ", hot", scenario, SCOPED + "_unprofiled", SCOPED, {"TIMING": "budget"})
+for scenario in "few_small ping_pong threads".split():
     compare(scenario, scenario, SCOPED + "_unprofiled", SCOPED, {})
 compare("few_small, no budget", "few_small", SCOPED + "_unprofiled", SCOPED, {"BUDGET": "off"})
 for name, scenario, settings in CASES:

@@ -23,6 +23,25 @@ void small_scopes(int calls, int steps) {
   }
 }
 
+void work_between_scopes() {
+  PERF_SCOPE("all");
+  for (int i = 0; i < 5'000'000; ++i) {
+    multiply(40);
+    PERF_SCOPE("empty");
+  }
+}
+
+// Each is a chain too, but with no scopes the CPU begins the next before this one is done.
+void hashes() {
+  const std::vector<unsigned char> key(64, 'k');
+  for (unsigned i = 0; i < 5'000'000; ++i) {
+    PERF_SCOPE("hash");
+    unsigned long hash = i;
+    for (const unsigned char byte : key) hash = (hash ^ byte) * 1099511628211UL;
+    asm volatile("" : "+r"(hash));
+  }
+}
+
 // Unlike a chain of multiplications, this keeps the CPU too busy to hide any of a scope's cost.
 void sums() {
   std::vector<unsigned> values(128, 1);
@@ -80,6 +99,8 @@ int main(int argc, char** argv) {
   if (name == "short") small_scopes(10'000'000, 20);
   if (name == "small") small_scopes(5'000'000, 60);
   if (name == "few_small") small_scopes(500'000, 500);
+  if (name == "between") work_between_scopes();
+  if (name == "hashes") hashes();
   if (name == "sums") sums();
   if (name == "texts") texts();
   if (name == "lookups") lookups();

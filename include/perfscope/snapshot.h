@@ -272,6 +272,9 @@ struct Snapshot {
   // The names that are left out, since they were held while a coroutine or a fibre was suspended,
   // each with the calls that were caught at it. Later scopes of their functions have 0.
   ByName<std::uint64_t> suspended_scopes = {};
+  // More of the library's work, which the CPU did while the program waited for its own results. It
+  // is free, unless the program would have used those waits itself.
+  std::uint64_t hidden_overhead_ns = 0;
 
   // The row with this path and kind, or null.
   PERFSCOPE_API const ScopeRow* find(const Path& path, ScopeKind kind = ScopeKind::kScope) const;

@@ -69,6 +69,7 @@ void Collector::take_news(bool with_traces) {
     }
   }
   piece.overhead_ns = static_cast<std::uint64_t>(std::max(extras_.overhead_ns, 0.0));
+  piece.hidden_overhead_ns = static_cast<std::uint64_t>(std::max(extras_.hidden_overhead_ns, 0.0));
   const std::uint64_t process_cpu_ns = base::kernel_ns(CLOCK_PROCESS_CPUTIME_ID);
   piece.cpu_ns = process_cpu_ns - taken_cpu_ns_;
   const kernel::CgroupReading cgroup = kernel::CgroupReading::now();
@@ -76,7 +77,7 @@ void Collector::take_news(bool with_traces) {
   if (Observer* observer = observer_()) observer->write(piece);
   apply_scales(ledger_.plan(), piece);
   model::normalize(piece);
-  extras_ = {std::min(extras_.overhead_ns, 0.0), {}};
+  extras_ = {std::min(extras_.overhead_ns, 0.0), 0, {}};
   taken_cpu_ns_ = process_cpu_ns;
   header_.start_unix_ns = piece.end_unix_ns;
   open_.add(std::move(piece));

@@ -91,15 +91,25 @@ class OpenCursor {
   NodeCursor cursor_;
 };
 
+struct PriceCursor {
+  std::uint64_t version = 0;
+  record::CallPrice sums;
+  record::CallPrice mean;  // Of the latest.
+};
+
 struct ThreadCursor {
+  // Until the thread's first trial, nothing is known to be hidden.
+  const record::CallPrice& price() const {
+    return paid_price.version != 0 ? paid_price.mean : whole_price.mean;
+  }
+
   std::vector<PackedCursor> nodes;  // By their number.
   std::uint64_t overhead_ticks = 0;
   std::uint64_t slow_calls = 0;
   std::array<std::uint64_t, record::kDropKinds> drops{};
 
-  std::uint64_t price_version = 0;
-  record::CallPrice price_sums;
-  record::CallPrice price;  // The mean of the latest.
+  PriceCursor whole_price;
+  PriceCursor paid_price;
 };
 
 }  // namespace perfscope::collect

@@ -41,16 +41,14 @@ double own_ns(std::uint64_t time) {
 }
 
 // Takes the mean of the prices that the thread has measured since the last harvest, if any.
-void follow_price(const record::PriceLog& log, ThreadCursor& cursor) {
+void follow_price(const record::PriceLog& log, PriceCursor& cursor) {
   const std::uint64_t version = log.version.acquire();
   const record::CallPrice sums{log.total.acquire(), log.inside.acquire(), log.untimed.acquire()};
-  if (version % 2 != 0 || version != log.version.acquire() || version == cursor.price_version) {
-    return;
-  }
-  const std::uint64_t count = advance(version, cursor.price_version) / 2;
-  cursor.price = {advance(sums.total, cursor.price_sums.total) / count,
-                  advance(sums.inside, cursor.price_sums.inside) / count,
-                  advance(sums.untimed, cursor.price_sums.untimed) / count};
+  if (version % 2 != 0 || version != log.version.acquire() || version == cursor.version) return;
+  const std::uint64_t count = advance(version, cursor.version) / 2;
+  cursor.mean = {advance(sums.total, cursor.sums.total) / count,
+                 advance(sums.inside, cursor.sums.inside) / count,
+                 advance(sums.untimed, cursor.sums.untimed) / count};
 }
 
 bool is_in_tree(const Node& node) {
@@ -72,24 +70,28 @@ void add_sources(const Node& node, Account& account) {
 class NodeHarvest {
  public:
   NodeHarvest(const record::Thread& thread, const Node& node, NodeCursor& cursor,
-              NodeCursor* parent, const record::CallPrice& price, const Moment& now, Ledger& ledger)
+              NodeCursor* parent, const ThreadCursor& prices, const Moment& now, Ledger& ledger)
       : thread_(thread),
         node_(node),
         cursor_(cursor),
         parent_(parent),
-        price_(node.kind != NodeKind::kSpan ? price : record::CallPrice()),
+        price_(node.kind != NodeKind::kSpan ? prices.price() : record::CallPrice()),
+        whole_price_(node.kind != NodeKind::kSpan ? prices.whole_price.mean : record::CallPrice()),
         now_(now),
         ledger_(ledger),
         plan_(ledger.plan()),
         thread_name_(node.tree->thread_name.acquire()) {}
 
-  // Gives the fixed price of the new calls.
-  double run() {
+  void run(Extras& extras) {
     take_calls(node_, plan_, cursor_.calls, news_);
     calls_ = news_.count.calls() - cursor_.calls;
     take_sums();
     const HeldTime::Released own = take_own_time();
-    const double price = fixed_price() - own.excess;
+    // A self time that rests on estimates says nothing of what can have been spent in it.
+    const bool is_measured = untimed_.calls == 0 && untimed_children_ == 0;
+    const double paid = at_price(price_) - (is_measured ? own.excess : 0);
+    extras.overhead_ns += paid;
+    extras.hidden_overhead_ns += at_price(whole_price_) - paid;
     std::vector<Bucket> histogram = take_histogram(node_, news_, cursor_);
 
     // A task with the empty path has nowhere to go; its scopes have nodes of their own.
@@ -113,7 +115,7 @@ class NodeHarvest {
         ancestor.tasks_own.total += own.total;
         add_events(ancestor, path == node_.path);
       }
-      return price;
+      return;
     }
     account.calls += calls_;
     account.untimed += untimed_.calls;
@@ -137,7 +139,6 @@ class NodeHarvest {
     add_events(account, true);
     add_slowest(account);
     add_sources(node_, account);
-    return price;
   }
 
  private:
@@ -200,9 +201,9 @@ class NodeHarvest {
   }
 
   double timed_calls() const { return static_cast<double>(calls_ - untimed_.calls); }
-  double fixed_price() const {
-    return timed_calls() * own_ns(price_.total) +
-           static_cast<double>(untimed_.calls) * own_ns(price_.untimed);
+  double at_price(const record::CallPrice& price) const {
+    return timed_calls() * own_ns(price.total) +
+           static_cast<double>(untimed_.calls) * own_ns(price.untimed);
   }
 
   // The owner books unread calls only with the next one that it reads, so the last few are added
@@ -229,7 +230,7 @@ class NodeHarvest {
     const HeldTime::Released own =
         cursor_.held.release(total_ns, static_cast<double>(wall_.self), inside, is_open_);
     if (parent_ != nullptr) {
-      parent_->held.self += fixed_price() - inside;
+      parent_->held.self += at_price(price_) - inside;
       parent_->held.in_children += own.total;
       parent_->held.children_ns += total_ns;
     }
@@ -320,6 +321,7 @@ class NodeHarvest {
   NodeCursor& cursor_;
   NodeCursor* parent_;  // Null for a task, whose parent changes from call to call.
   const record::CallPrice price_;
+  const record::CallPrice whole_price_;
   const Moment& now_;
   Ledger& ledger_;
   const kernel::Plan& plan_;
@@ -385,7 +387,8 @@ void harvest_open_spans(const Moment& now, Ledger& ledger) {
 
 void harvest(const record::Thread& thread, ThreadCursor& cursor, const Moment& now, Ledger& ledger,
              Extras& extras) {
-  follow_price(thread.published.prices, cursor);
+  follow_price(thread.published.whole_prices, cursor.whole_price);
+  follow_price(thread.published.paid_prices, cursor.paid_price);
   const Node* const newest = thread.published.nodes.acquire();
   if (newest != nullptr) cursor.nodes.resize(newest->number + 1);
   OpenCursor own;
@@ -402,8 +405,7 @@ void harvest(const record::Thread& thread, ThreadCursor& cursor, const Moment& n
     if (has_new_calls) {
       NodeCursor* above =
           is_in_tree(*node) ? &parent.open(cursor.nodes[node->parent->number]) : nullptr;
-      extras.overhead_ns +=
-          NodeHarvest(thread, *node, seen, above, cursor.price, now, ledger).run();
+      NodeHarvest(thread, *node, seen, above, cursor, now, ledger).run(extras);
     }
     note_if_open(*node, seen, now, ledger);
     own.close();

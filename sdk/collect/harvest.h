@@ -13,6 +13,7 @@ namespace perfscope::collect {
 // What belongs to no path.
 struct Extras {
   double overhead_ns = 0;  // A correction can make it negative.
+  double hidden_overhead_ns = 0;
   std::array<std::uint64_t, record::kDropKinds> drops{};
 };
 

@@ -240,6 +240,7 @@ inline constexpr auto kFields<Snapshot> = std::tuple{
     field<Merge::kMin>("start_unix_ns", &Snapshot::start_unix_ns, Presence::kAlways),
     field<Merge::kMax>("end_unix_ns", &Snapshot::end_unix_ns, Presence::kAlways),
     field<Merge::kSum>("overhead_ns", &Snapshot::overhead_ns, Presence::kAlways),
+    field<Merge::kSum>("hidden_overhead_ns", &Snapshot::hidden_overhead_ns),
     field<Merge::kSum>("cpu_ns", &Snapshot::cpu_ns),
     field<Merge::kSum>("events", &Snapshot::events, Presence::kAlways),
     field<Merge::kSum>("scopes", &Snapshot::scopes, Presence::kRequired),

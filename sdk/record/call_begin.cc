@@ -1,5 +1,4 @@
 // The general slow path at a call's beginning.
-#include "sdk/record/calibration/calibration.h"
 #include "sdk/record/call.h"
 #include "sdk/record/edge.h"
 
@@ -25,19 +24,6 @@ namespace {
   return edge.finish(Step::kBegin, parent);
 }
 
-// See overlap.h.
-[[gnu::noinline]] void begin_by_detour(Token& token, Thread& thread, Node& node,
-                                       std::uint64_t start) {
-  if (--thread.detours_left == 0) {
-    chore_at_edge(thread, *node.parent, [&] { finish_pricing(thread); });
-    return begin_any_call(token, thread, node);
-  }
-  thread.charge(Route::kDetour, *node.parent);
-  token.node |= kDetourTag;
-  open_call(token, thread, node, start);
-  thread.fence_if_due();
-}
-
 }  // namespace
 
 void begin_any_call(Token& token, Thread& thread, Node& node) noexcept {
@@ -53,9 +39,6 @@ void begin_any_call(Token& token, Thread& thread, Node& node) noexcept {
     return open_call(token, thread, node, now);
   }
   thread.watch.check(*node.parent);
-  if (thread.detours_left != 0 && node.kind != NodeKind::kTask) {
-    return begin_by_detour(token, thread, node, now);
-  }
   open_call(token, thread, node, now);
 }
 

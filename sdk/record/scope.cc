@@ -269,9 +269,6 @@ void leave_slow(Token& token) noexcept {
   if (token.node == (address | kTaskTag) && innermost->start() == token.start) {
     thread.claim();
     end_call<CallKind::kTask>(thread, *innermost, token.start);
-  } else if (token.node == (address | kDetourTag) && innermost->start() == token.start) {
-    thread.claim();
-    end_call<CallKind::kScope>(thread, *innermost, token.start);
   } else {
     leave_out_of_order(token, thread, innermost);
   }

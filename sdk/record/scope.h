@@ -30,6 +30,13 @@ void enter_pause(Token& token, Node& parent) noexcept;
 
 void leave_slow(Token& token) noexcept;
 
+// See trial.h. Like `leave`, the last takes a thread that is not claimed.
+void enter_site_on_trial(Token& token, Site& site, const char* name, void* const* frame,
+                         Node& parent) noexcept;
+void enter_name_on_trial(Token& token, std::string_view name, void* const* frame,
+                         Node& parent) noexcept;
+void leave_by_detour(Token& token, Thread& thread) noexcept;
+
 // A scope that is not recorded still shields the one around it from its PERF_BYTES and PERF_TAG.
 PERFSCOPE_ALWAYS_INLINE void enter_muted(Token& token, Node* parent) {
   if (parent == nullptr || parent->is_root()) {
@@ -92,7 +99,7 @@ PERFSCOPE_ALWAYS_INLINE void leave(Token& token, Thread& thread) {
   const auto address = reinterpret_cast<std::uintptr_t>(node);
   if (PERFSCOPE_UNLIKELY(address != token.node || node->start() != start)) {
     if (token.node == (address | kMutedTag)) return leave_muted(token, *node);
-    if (token.node == (address | kDetourTag)) thread.fence_if_due();
+    if ((token.node & kDetourTag) != 0) return leave_by_detour(token, thread);
     return leave_slow(token);
   }
   thread.claim();

@@ -68,7 +68,7 @@ void reset(Thread& thread) {
   thread.top_bit.calibrate();
   thread.clock_scale = Clock::scale();
   thread.slow_clock = !Clock::uses_cpu_ticks();
-  thread.reopenings = thread.detours_left = 0;
+  thread.reopenings = 0;
   thread.last_checkpoint = kNoCheckpoint;
   thread.next_checkpoint = 0;
   thread.quiet_ticks = 0;

@@ -18,6 +18,7 @@
 #include "sdk/record/budget/estimator.h"
 #include "sdk/record/calibration/costs.h"
 #include "sdk/record/calibration/overlap.h"
+#include "sdk/record/calibration/trial.h"
 #include "sdk/record/memory.h"
 #include "sdk/record/node.h"
 #include "sdk/record/process.h"
@@ -113,14 +114,14 @@ struct alignas(64) Thread {
 
   SlotState* slots = nullptr;
   Costs costs;
+  Trial trial;
+  LatestPrices trial_prices;
+  std::uint64_t edge_ticks = 0;    // All that its edges have taken.
   Thread* scratch = nullptr;       // Where they are measured.
   std::int64_t* trials = nullptr;  // These two are a scratch state's room for that.
   std::int64_t* drill_readings = nullptr;
-  std::uint64_t toll_at_pricing = 0;
   std::uint64_t attempted_at = 0;
-  unsigned failed_attempts = 0;    // In a row.
-  EmptyScope empty_scope;          // As it was last priced.
-  std::uint32_t detours_left = 0;  // The call that brings it to 0 finishes that pricing.
+  unsigned failed_attempts = 0;  // In a row.
 
   bool exists = false;  // False after a fork.
   bool is_scratch = false;
@@ -171,7 +172,8 @@ struct alignas(64) Thread {
     // The library's time that lies in no node: set-up, and what the kernel spends for us.
     Shared<std::uint64_t> overhead_ticks;
     Shared<std::uint64_t> drops[kDropKinds];
-    PriceLog prices;
+    PriceLog whole_prices;
+    PriceLog paid_prices;  // Less what the CPU hid: see overlap.h.
     // What the paths of call_rdpmc.cc take off every call, and leave to the collector to sum up.
     Shared<std::int64_t> rdpmc_inside[kMostRdpmcOnlyEvents];
 
@@ -253,17 +255,10 @@ struct alignas(64) Thread {
   void set_alarms() {
     switch_word = counters.detector().word();
     switch_seen = counters.detector().seen();
-    deadline = is_diverted() || detours_left != 0 ? 0 : next_checkpoint;
+    deadline = is_diverted() ? 0 : next_checkpoint;
   }
 
-  // See overlap.h.
-  void detour_calls(std::uint32_t count) {
-    detours_left = count;
-    set_alarms();
-  }
-  PERFSCOPE_ALWAYS_INLINE void fence_if_due() const {
-    if (detours_left <= kStretchCalls) base::execution_fence();
-  }
+  bool reads_every_call() const { return budget.is_off() && counters.needs_reading(); }
 
   bool has_rdpmc_only_paths() const {
     return budget.is_off() && counters.only_group() != nullptr &&

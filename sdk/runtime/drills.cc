@@ -59,6 +59,31 @@ struct EmptySpan {
   std::string_view name = record::drill_name();
 };
 
+PERFSCOPE_ALWAYS_INLINE void wait_on(volatile std::uint64_t& state) {
+  std::uint64_t value = state;
+#pragma GCC unroll 16
+  for (unsigned step = 0; step < 16; ++step) {
+    value *= value;
+    asm volatile("" : "+r"(value));
+  }
+  state = value;
+}
+
+void waits(unsigned count) {
+  volatile std::uint64_t state = 1;
+  for (; count != 0; --count) wait_on(state);
+}
+
+void scopes_among_waits(unsigned count) {
+  static internal::Site site{record::kPlainDrillKey, {}};
+  volatile std::uint64_t state = 1;
+  for (; count != 0; --count) {
+    wait_on(state);
+    const BlockScope scope(site, "");
+    wait_on(state);
+  }
+}
+
 template <typename Body, bool kTwice>
 void repeat(unsigned rounds) {
   const Body body{};
@@ -88,6 +113,8 @@ const record::Drills& drills() {
       kDrill<OneCount>,
       kDrill<OneTag>,
       kDrill<EmptySpan>,
+      waits,
+      scopes_among_waits,
   };
   return kDrills;
 }

@@ -107,12 +107,18 @@ PERFSCOPE_ALWAYS_INLINE void enter_on(Token& token, Site& site, const char* name
   }
   if (PERFSCOPE_UNLIKELY(parent == nullptr)) return enter_unattached(token, site, name, frame);
   thread.claim();
+  if (PERFSCOPE_UNLIKELY(thread.trial.is_due())) {
+    return record::enter_site_on_trial(token, site, name, frame, *parent);
+  }
   record::enter_site(token, site, name, frame, thread, *parent);
 }
 
 [[gnu::noinline]] void enter_any_name(Token& token, std::string_view name,
                                       void* const* frame) noexcept {
-  if (Node* parent = claim_thread(token)) record::enter_any_name(token, name, frame, *parent);
+  Node* parent = claim_thread(token);
+  if (parent == nullptr) return;
+  if (this_thread->trial.is_due()) return record::enter_name_on_trial(token, name, frame, *parent);
+  record::enter_any_name(token, name, frame, *parent);
 }
 
 // Knowing that the name is short, the compiler leaves out the loops and most of its saved
@@ -125,6 +131,9 @@ PERFSCOPE_ALWAYS_INLINE void enter_name_on(Token& token, std::string_view name, 
     return enter_any_name(token, name, frame);
   }
   thread.claim();
+  if (PERFSCOPE_UNLIKELY(thread.trial.is_due())) {
+    return record::enter_name_on_trial(token, name, frame, *parent);
+  }
   record::enter_name(token, name, frame, thread, *parent);
 }
 

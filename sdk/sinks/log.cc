@@ -144,6 +144,7 @@ void add_interval_line(std::vector<std::string>& lines, const Snapshot& interval
   bool worth_a_line = !interval.scopes.empty() || interval.process;
   line.add("duration_ns", model::sub_saturating(interval.end_unix_ns, interval.start_unix_ns));
   line.add("overhead_ns", interval.overhead_ns);
+  line.add_unless_zero("hidden_overhead_ns", interval.hidden_overhead_ns);
   line.add_unless_zero("cpu_ns", interval.cpu_ns);
   if (const auto& throttling = interval.throttling) {
     line.add("limit_periods", throttling->periods);

@@ -144,16 +144,23 @@ void add_shared_rows(std::vector<Note>& notes, const Snapshot& snapshot) {
 
 void add_overhead(std::vector<Note>& notes, const Snapshot& snapshot) {
   const double overhead = real(snapshot.overhead_ns);
+  const auto share = [&](double ns) {
+    return text::format_share(std::min(ns / real(snapshot.cpu_ns), 1.0));
+  };
   std::string text = fmt::format("about {} of CPU time", text::format_duration(overhead));
-  if (snapshot.cpu_ns > 0) {
-    text += fmt::format(", {} of all that the process used",
-                        text::format_share(std::min(overhead / real(snapshot.cpu_ns), 1.0)));
-  }
+  if (snapshot.cpu_ns > 0)
+    text += fmt::format(", {} of all that the process used", share(overhead));
   const auto has_own_time = [](const ScopeRow& row) { return row.own_ns.has_value(); };
   if (!std::all_of(snapshot.scopes.begin(), snapshot.scopes.end(), has_own_time)) {
     text += "; this log does not say where, so the scopes' figures include it";
   } else if (!snapshot.scopes.empty()) {
     text += "; the scopes' figures leave it out";
+  }
+  if (snapshot.hidden_overhead_ns > snapshot.overhead_ns / 3) {
+    const double most = overhead + real(snapshot.hidden_overhead_ns);
+    text += "; with what the CPU ran beside the program's own work, it is up to " +
+            text::format_duration(most);
+    if (snapshot.cpu_ns > 0) text += ", " + share(most);
   }
   notes.push_back({"overhead", text});
 }

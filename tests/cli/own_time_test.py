@@ -30,6 +30,18 @@ def test_the_table_ranks_by_the_programs_own_time():
     words = " ".join(text.split())
     assert "* too small to time" in words and "PERFSCOPE_FILTER" in words
     assert "about 210 µs of CPU time, 50.0% of all that the process used" in words
+    assert "up to" not in words
+
+
+def test_overhead_that_the_cpu_hid_gives_an_upper_bound_when_it_matters():
+    def words(hidden_ns):
+        one = record(row("a", [1000], own_ns=own(20)), overhead_ns=30_000, cpu_ns=300_000,
+                     hidden_overhead_ns=hidden_ns)
+        return " ".join(perfscope("report", "-", stdin=lines(one)).stdout.decode().split())
+
+    assert "about 30.0 µs of CPU time, 10.0% of all" in words(90_000)
+    assert "own work, it is up to 120 µs, 40.0%" in words(90_000)
+    assert "up to" not in words(9_000)
 
 
 def test_stacks_are_net_and_data_formats_keep_both():

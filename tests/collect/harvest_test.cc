@@ -148,7 +148,7 @@ TEST_F(Harvest, EachCallIsInExactlyOneIntervalAndIdlePathsInNone) {
 }
 
 TEST_F(Harvest, TheLibrarysTimeAmongChildrenWaitsForTheirParentsEnd) {
-  thread_.published.prices.add({30 << record::kTimeBits, 10 << record::kTimeBits});
+  thread_.published.whole_prices.add({30 << record::kTimeBits, 10 << record::kTimeBits});
   outer_->published.start.set(1);
   for (int i = 0; i < 100; ++i) end_call(*inner_, 25);
   Snapshot interval = flush();
@@ -164,10 +164,41 @@ TEST_F(Harvest, TheLibrarysTimeAmongChildrenWaitsForTheirParentsEnd) {
 }
 
 TEST_F(Harvest, APriceAboveACallsLengthIsNotCharged) {
-  thread_.published.prices.add({30 << record::kTimeBits, 10 << record::kTimeBits});
+  thread_.published.whole_prices.add({30 << record::kTimeBits, 10 << record::kTimeBits});
   end_call(*inner_, 4);
   EXPECT_EQ(inner(flush()).own_ns->total, 4);
   EXPECT_EQ(extras_.overhead_ns, 24);
+  EXPECT_EQ(extras_.hidden_overhead_ns, 6);
+}
+
+TEST_F(Harvest, WhatTheCpuHidIsKeptApartFromWhatWasPaid) {
+  thread_.published.whole_prices.add({30 << record::kTimeBits, 10 << record::kTimeBits});
+  thread_.published.paid_prices.add({6 << record::kTimeBits, 1 << record::kTimeBits});
+  thread_.published.paid_prices.add({10 << record::kTimeBits, 3 << record::kTimeBits});
+  for (int i = 0; i < 100; ++i) end_call(*inner_, 50);
+  EXPECT_EQ(inner(flush()).own_ns->total, 100 * 2);
+  EXPECT_EQ(extras_.overhead_ns, 100 * 8);
+  EXPECT_EQ(extras_.hidden_overhead_ns, 100 * 22);
+}
+
+TEST_F(Harvest, AnEstimateThatFillsItsParentDoesNotMakeUntimedCallsFree) {
+  thread_.published.whole_prices.add({0, 0, 10 << record::kTimeBits});
+  record::Shared<std::uint64_t>& cell =
+      record::place_in_histogram(thread_, *inner_, 50).row->counts[0];
+  record::make_timing(thread_, *inner_);
+  thread_.counters.detector().hold_still();
+  thread_.set_alarms();
+  end_call(*inner_, 50);
+  inner_->hot.timing->held_ns = 50;
+  inner_->hot.timing->held_cell = &cell;
+  for (int i = 0; i < 100; ++i) {
+    inner_->published.start.set(inner_->untimed_start());
+    record::end_untimed_call(thread_, *inner_);
+    thread_.claim();
+  }
+  end_call(*outer_, 4000);
+  EXPECT_EQ(inner(flush()).untimed, 100);
+  EXPECT_EQ(extras_.overhead_ns, 100 * 10);
 }
 
 TEST_F(Harvest, UnreadCallsAtTheEndCountAsExpectedAndComeOffTheParentsSelf) {

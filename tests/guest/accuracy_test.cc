@@ -140,6 +140,42 @@ TEST_P(Accuracy, WhatWasTakenOffWasReallyRun) {
   });
 }
 
+// `call` has 200 instructions of its own. Here each takes a nanosecond and none overlap, so a trial
+// must find nothing hidden.
+template <typename Call>
+void expect_true_overhead(int calls, Call call) {
+  const Snapshot before = snapshot();
+  const auto start = std::chrono::steady_clock::now();
+  for (int i = 0; i < calls; ++i) call();
+  const std::chrono::duration<double, std::nano> took = std::chrono::steady_clock::now() - start;
+  const Snapshot after = snapshot();
+  const double added = took.count() - 200.0 * calls;
+  const double paid = static_cast<double>(after.overhead_ns - before.overhead_ns) / added;
+  const double hidden =
+      static_cast<double>(after.hidden_overhead_ns - before.hidden_overhead_ns) / added;
+  std::printf("  %.0f ns a call: %.2f of that reported, %.2f hidden\n", added / calls, paid,
+              hidden);
+  EXPECT_NEAR(paid, 1, 1.0 / 3);
+  EXPECT_LT(hidden, 0.1);
+}
+
+TEST_P(Accuracy, TheOverheadIsTheTimeThatScopesAdd) {
+  run([] {
+    { PERF_SCOPE("sets up the thread"); }
+    const int calls = GetParam().budget == kBudgetOff ? 30'000 : 300'000;
+    expect_true_overhead(calls, [] {
+      INSTRUCTIONS(100);
+      PERF_SCOPE("plain");
+      INSTRUCTIONS(100);
+    });
+    expect_true_overhead(calls, [] {
+      INSTRUCTIONS(100);
+      PERF_SCOPE_HOT("hot");
+      INSTRUCTIONS(100);
+    });
+  });
+}
+
 TEST_P(Accuracy, HotScopesAndTheirParent) {
   run([] {
     for (int i = 0; i < 10'000; ++i) {

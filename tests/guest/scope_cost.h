@@ -32,7 +32,7 @@ double instructions_of(Body body) {
 // Those of one call of `body`, less those of the loop around it.
 template <typename Body>
 double instructions_per_call(Body body) {
-  constexpr int kCalls = 20'000;
+  constexpr int kCalls = 200'000;  // A thread takes the price of a scope once in so many.
   const auto measure = [](auto call) {
     const auto loop = [call] {
       for (int i = 0; i < kCalls; ++i) {

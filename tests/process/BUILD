@@ -188,6 +188,16 @@ perfscope_test(
 )
 
 perfscope_test(
+    name = "detour_test",
+    srcs = ["detour_test.cc"],
+    deps = [
+        "//:perfscope",
+        "//sdk/record",
+        "//tests/support",
+    ],
+)
+
+perfscope_test(
     name = "late_filter_test",
     srcs = ["late_filter_test.cc"],
     deps = [

@@ -3,74 +3,121 @@
 #include <gtest/gtest.h>
 
 #include <functional>
-#include <memory>
-
-#include "sdk/base/clock.h"
 
 namespace perfscope::record {
 namespace {
 
 constexpr double kTick = 1 << kTimeBits;
+constexpr unsigned kFence = 70;  // What the detour adds to each part of a lap.
+constexpr unsigned kWait = 40;
 
-// A program whose calls come `period(i)` apart, and take half of that. Fences add `delay` to both.
-CallTimes delay_of(const std::function<unsigned(unsigned)>& period, unsigned delay,
-                   unsigned clock_step = 1) {
-  const auto recent = std::make_unique<RecentCalls>();
-  std::uint64_t now = 1000;
-  for (unsigned i = 0; i < 2 * kStretchCalls; ++i) {
-    const unsigned more = i < kStretchCalls ? 0 : delay;
-    now += period(i) + more;
-    const std::uint64_t start = (now - period(i) / 2 - more) / clock_step * clock_step;
-    recent->add(nullptr, start, now / clock_step * clock_step - start);
+// A scope takes 50 ticks, 25 of them inside; or 20 if it is untimed.
+constexpr CallPrice kWhole{50 << kTimeBits, 25 << kTimeBits, 20 << kTimeBits};
+
+using Work = std::function<unsigned(unsigned call)>;
+Work always(unsigned ticks) {
+  return [ticks](unsigned) { return ticks; };
+}
+
+struct Program {
+  Work inside = always(0);
+  Work between = always(0);
+  double cost = 0;  // What a scope adds to it.
+  std::uint64_t untimed = 0;
+  unsigned clock_step = 1;
+};
+
+TrialResult trial_of(const Program& program) {
+  const unsigned step = program.clock_step;
+  const auto time = [&](unsigned ticks, unsigned call) {
+    const unsigned phase = call * 7 % step;
+    return static_cast<std::uint16_t>((phase + ticks + kFence) / step * step);
+  };
+  TrialResult trial{static_cast<std::uint64_t>(program.cost * kOpenCalls), {}, program.untimed};
+  for (unsigned i = 0; i < kOpenCalls; ++i) {
+    trial.open_ticks += program.inside(i) + program.between(i);
   }
-  return fence_delay(*recent, std::uint64_t{1} << base::Clock::kScaleBits);
+  for (unsigned i = 0; i < kLaps; ++i) {
+    trial.laps[i] = {time(program.inside(i), i), time(program.between(i), i)};
+  }
+  return trial;
 }
 
-// An empty scope takes 50 ticks, 25 of them inside, and fences add 70.
-CallPrice price_with(const CallTimes& delay) {
-  const CallPrice whole{50 << kTimeBits, 25 << kTimeBits, 20 << kTimeBits};
-  return price_among(delay, {whole, delay_of([](unsigned) { return 50; }, 70)});
+CallPrice price_of(const Program& program) {
+  const Program known{always(kWait), always(kWait), 0, 0, program.clock_step};
+  return price_among(trial_of(program), {trial_of(known).laps, kWait}, kWhole);
 }
 
-double total_with(const CallTimes& delay) {
-  return static_cast<double>(price_with(delay).total) / kTick;
+double total_of(const Program& program) {
+  return static_cast<double>(price_of(program).total) / kTick;
 }
 
-unsigned steady(unsigned /*call*/) { return 200; }
-
-TEST(Overlap, CodeThatHidesNothingPaysTheWholePrice) {
-  EXPECT_EQ(total_with(delay_of(steady, 70)), 50);
-  EXPECT_EQ(total_with(delay_of(steady, 40)), 50);
+TEST(Overlap, CodeThatHidesNothingPaysTheWholePriceAndNoMore) {
+  EXPECT_EQ(total_of({always(200), always(0), 50}), 50);
+  EXPECT_EQ(total_of({always(200), always(0), 90}), 50);
 }
 
-TEST(Overlap, WhatFencesAddBeyondAnEmptyScopeComesOffThePrice) {
-  const CallPrice price = price_with(delay_of(steady, 80));
-  EXPECT_EQ(price.total, 40 * kTick);
-  EXPECT_EQ(price.inside, 15 * kTick);
-  EXPECT_EQ(price.untimed, 16 * kTick);
+TEST(Overlap, WorkInsideAScopeHidesThePartInsideFirst) {
+  const CallPrice price = price_of({always(200), always(0), 37.5});
+  EXPECT_EQ(price.total, 37.5 * kTick);
+  EXPECT_EQ(price.inside, 12.5 * kTick);
+  EXPECT_EQ(price.untimed, 15 * kTick);
 }
 
-TEST(Overlap, NoMoreThanThePriceCanBeHidden) {
-  const CallPrice price = price_with(delay_of(steady, 500));
-  EXPECT_EQ(price.total + price.inside + price.untimed, 0);
+TEST(Overlap, WorkBetweenScopesHidesThePartOutsideFirst) {
+  const CallPrice price = price_of({always(0), always(200), 37.5});
+  EXPECT_EQ(price.total, 37.5 * kTick);
+  EXPECT_EQ(price.inside, 25 * kTick);
+  EXPECT_EQ(price_of({always(0), always(200), 12.5}).inside, 12.5 * kTick);
+}
+
+TEST(Overlap, UntimedCallsAreMeasuredAgainstTheirOwnPrice) {
+  EXPECT_EQ(price_of({always(200), always(0), 20, UINT64_MAX}).untimed, 20 * kTick);
+  EXPECT_EQ(price_of({always(200), always(0), 5, UINT64_MAX}).untimed, 5 * kTick);
+  EXPECT_EQ(total_of({always(200), always(0), 17.5, UINT32_MAX}), 25);  // Half of each kind.
+}
+
+TEST(Overlap, WorkTooShortToTellFromTheDetourIsNotCounted) {
+  EXPECT_EQ(total_of({always(kWait / 2), always(kWait / 2), 20}), 50);
+  EXPECT_EQ(total_of({always(200), always(10), 15}), 25);
+}
+
+TEST(Overlap, ACostJustBelowZeroIsNoiseAndOneFarBelowIsTheFences) {
+  const auto total_at = [](unsigned less) {
+    TrialResult trial = trial_of({always(200)});
+    trial.open_ticks -= std::uint64_t{less} * kOpenCalls;
+    return price_among(trial, {trial_of({always(kWait), always(kWait)}).laps, kWait}, kWhole).total;
+  };
+  EXPECT_EQ(total_at(3), 0);
+  EXPECT_EQ(total_at(20), kWhole.total);
 }
 
 TEST(Overlap, ACoarseClockBlursNothing) {
-  EXPECT_NEAR(total_with(delay_of(steady, 90, 26)), 30, 1);
+  for (unsigned work = 100; work < 126; ++work) {
+    EXPECT_NEAR(total_of({always(work), always(0), 20, 0, 26}), 20, 1) << work;
+  }
 }
 
-TEST(Overlap, AnInterruptAndTheColdFirstCallsAreLeftOut) {
-  const auto disturbed = [](unsigned i) {
-    return i == 120 ? 50'000 : i % kStretchCalls < 10 ? 280 + i : 200;
-  };
-  EXPECT_EQ(total_with(delay_of(disturbed, 90)), 30);
+TEST(Overlap, ALoopOfUnlikeScopesIsMeasured) {
+  const auto four_kinds = [](unsigned call) { return 100 + call % 4 * 150; };
+  EXPECT_EQ(total_of({four_kinds, always(0), 25}), 25);
 }
 
-TEST(Overlap, CallsThatVaryTooMuchToTellPayTheWholePrice) {
-  const auto mixed = [](unsigned i) { return i % (i < kStretchCalls ? 4 : 3) == 0 ? 1000 : 200; };
-  const CallTimes delay = delay_of(mixed, 70);
-  EXPECT_GT(delay.period, 110 * kTick);
-  EXPECT_EQ(total_with(delay), 50);
+TEST(Overlap, CallsThatDoNotRepeatPayTheWholePrice) {
+  const auto mispredicted = [](unsigned call) { return call * call % 13 == 1 ? 240 : 200; };
+  EXPECT_EQ(total_of({mispredicted, always(0), 25}), 50);
+  EXPECT_EQ(total_of({always(200), mispredicted, 25}), 50);
+}
+
+TEST(Overlap, OneSpoiltTrialAmongThreeIsIgnored) {
+  LatestPrices prices;
+  const auto after = [&](std::uint64_t total) { return prices.middle_with({total}).total; };
+  EXPECT_EQ(after(10), 10);
+  EXPECT_EQ(after(12), 12);
+  EXPECT_EQ(after(50), 12);
+  EXPECT_EQ(after(11), 12);
+  EXPECT_EQ(after(0), 11);
+  EXPECT_EQ(after(1), 1);
 }
 
 }  // namespace

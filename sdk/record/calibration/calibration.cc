@@ -9,9 +9,6 @@
 namespace perfscope::record {
 namespace {
 
-// Pricing takes about as long as 1,000 calls, so this is 0.5%.
-constexpr std::uint64_t kCallsBetweenPrices = 200'000;
-
 // Events that take turns on the PMU need an attempt each, and some never get a turn.
 constexpr unsigned kMostAttempts = 12;
 
@@ -43,7 +40,7 @@ void take_shared_costs(Thread& thread) {
   for (unsigned slot = 0; slot < thread.plan().perf_slot_count; ++slot) {
     set_count_costs(thread, slot, process->count_costs[slot]);
   }
-  thread.published.prices.add(shared.price);
+  thread.published.whole_prices.add(shared.price);
 }
 
 void share_costs(const Thread& thread) {
@@ -93,13 +90,9 @@ bool calibrate(Thread& thread) {
   }
   thread.costs = costs;
   if (!has_scopes) return true;
-  thread.published.prices.add(costs.price);
+  thread.published.whole_prices.add(costs.price);
   share_costs(thread);
   return true;
-}
-
-bool is_price_due(const Thread& thread) {
-  return thread.toll - thread.toll_at_pricing >= kCallsBetweenPrices * kScopeToll;
 }
 
 // Attempts come after ever longer spells, from a turn on the PMU or so.
@@ -114,47 +107,39 @@ bool is_retry_due(const Thread& thread) {
   return needs_attempt(thread) && has_waited(thread, thread.costs.attempts);
 }
 
-// Gives whether it has one that can be believed.
-bool price_empty_scope(Thread& thread, bool is_read) {
-  const Scratch scratch(thread);
-  if (!scratch.exists()) return false;
-  thread.empty_scope = measure_price(scratch, is_read).value_or(EmptyScope());
-  // Far from the first price, which is a median, this one trial was interrupted.
-  const std::uint64_t usual = thread.costs.price.total;
-  return thread.empty_scope.price.total > usual / 3 && thread.empty_scope.price.total < usual * 3;
-}
-
-// A reading waits for the program's instructions, so nothing of a call that is read is hidden.
+// After a trial.
 void take_price(Thread& thread) {
-  const bool is_read = thread.budget.is_off() && thread.counters.needs_reading();
-  if (!price_empty_scope(thread, is_read)) return;
-  is_read ? thread.published.prices.add(thread.empty_scope.price)
-          : thread.detour_calls(2 * kStretchCalls + 1);
+  const Scratch scratch(thread);
+  if (!scratch.exists()) return;
+  const CallPrice whole = measure_price(scratch, thread.reads_every_call()).value_or(CallPrice());
+  // Far from the first price, which is a median, this one was interrupted.
+  const std::uint64_t usual = thread.costs.price.total;
+  if (whole.total <= usual / 3 || whole.total >= usual * 3) return;
+  thread.published.whole_prices.add(whole);
+  const TrialResult& trial = thread.trial.result();
+  KnownLaps known;
+  const bool can_tell = trial.open_ticks != 0 && measure_known_laps(scratch, known);
+  thread.published.paid_prices.add(
+      thread.trial_prices.middle_with(can_tell ? price_among(trial, known, whole) : whole));
 }
 
 }  // namespace
-
-void finish_pricing(Thread& thread) {
-  const EmptyScope& empty = thread.empty_scope;
-  thread.published.prices.add(price_among(fence_delay(thread.recent, thread.clock_scale), empty));
-}
 
 bool are_costs_due(const Thread& thread) {
   // One failure may be chance. But a set_enabled() that keeps flipping can spoil them all.
   if (thread.failed_attempts > 1 && !has_waited(thread, thread.failed_attempts)) return false;
   return !thread.is_scratch && scopes_are_on() &&
-         (is_price_due(thread) || is_retry_due(thread) || thread.costs.setup != setup_of(thread));
+         (thread.trial.is_over() || is_retry_due(thread) || thread.costs.setup != setup_of(thread));
 }
 
 void update_costs(Thread& thread) {
-  const bool is_hot = is_price_due(thread);
-  thread.toll_at_pricing = thread.toll;
   if (needs_attempt(thread)) take_shared_costs(thread);
   if (needs_attempt(thread)) {
     thread.failed_attempts = calibrate(thread) ? 0 : thread.failed_attempts + 1;
     thread.attempted_at = thread.now();
-  } else if (is_hot) {
+  } else if (thread.trial.is_over()) {
     take_price(thread);
+    thread.trial.rest();
   }
 }
 

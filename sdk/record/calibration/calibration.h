@@ -15,7 +15,4 @@ bool are_costs_due(const Thread& thread);
 // Takes a thread that is claimed, or not yet attached.
 void update_costs(Thread& thread);
 
-// Inside an edge, once the calls that update_costs() has sent by a detour have ended.
-void finish_pricing(Thread& thread);
-
 }  // namespace perfscope::record

@@ -79,25 +79,42 @@ class Calibrator {
     solve_inside(Step::kInsideTask, drills_.task, scratch_.task(), [] {});
   }
 
-  // One quick trial. With no budget, the usual call is one that is read.
-  EmptyScope take_price(bool is_read) {
+  // One quick look. With no budget, the usual call is one that is read.
+  CallPrice take_price(bool is_read) {
+    reads_counters_ = false;
     scratch_.set_reading(is_read);
-    if (is_read) {
+    const auto look = [&](unsigned rounds) {
       drills_.plain.twice(kSlowRounds);  // Warms the caches.
       Residue residue{};
-      reads_counters_ = false;
-      one_body(residue, drills_.plain, thread_.has_rdpmc_only_paths() ? kFastRounds : kSlowRounds);
-      return {price_of(residue), {}};
-    }
-    drills_.plain.once(kStretchCalls);
-    const CallTimes plain = times_of_stretch(thread_.recent, thread_.clock_scale);
-    CallPrice price = thread_.costs.price.scaled_to(static_cast<std::uint64_t>(plain.period));
-    price.inside = static_cast<std::uint64_t>(plain.length);
-    thread_.detour_calls(2 * kStretchCalls + 1);
-    drills_.plain.once(2 * kStretchCalls);
-    thread_.detour_calls(0);
+      one_body(residue, drills_.plain, rounds);
+      return price_of(residue);
+    };
+    CallPrice price = look(!is_read || thread_.has_rdpmc_only_paths() ? kFastRounds : kSlowRounds);
+    if (is_read) return price;
+
+    Shared<std::uint64_t> cell;
+    Timing timing;
+    timing.held_cell = &cell;
+    timing.countdown = UINT32_MAX;
+    scratch_.plain().hot.timing = &timing;
+    price.untimed = std::min(look(kFastRounds).total, price.total);
+    scratch_.plain().hot.timing = nullptr;
+    return price;
+  }
+
+  void take_known_laps(KnownLaps& known) {
+    scratch_.set_reading(false);
+    thread_.trial.take_laps(Trial::kFencedCalls);
+    drills_.scopes_among_waits(Trial::kFencedCalls);
+    known.laps = thread_.trial.result().laps;
+    const auto ticks_of = [&](unsigned waits) {
+      const std::uint64_t start = fenced_ticks();
+      drills_.waits(waits);
+      return static_cast<double>(fenced_ticks() - start);
+    };
+    ticks_of(1);  // Warms the caches.
+    known.wait_ticks = (ticks_of(1 + kLaps) - ticks_of(1)) / kLaps;
     is_sound_ = scopes_are_on();
-    return {price, fence_delay(thread_.recent, thread_.clock_scale)};
   }
 
  private:
@@ -231,9 +248,9 @@ class Calibrator {
     set_route(Route::kMuted, usual(drills_.muted), 0);
     set_route(Route::kWork, usual(drills_.work), 0);
     measure_hot_routes();
-    thread_.detour_calls(UINT32_MAX);
-    set_route(Route::kDetour, usual(drills_.plain), 1);
-    thread_.detour_calls(0);
+    thread_.trial.take_laps(UINT32_MAX);
+    set_route(Route::kDetour, usual(drills_.plain), 1, 2);
+    thread_.trial.give_up();
     if (make_ring(thread_, RecentCalls::kMediumNs)) {
       thread_.recent.set_medium_ns(0);
       set_route(Route::kMediumCall, usual(drills_.plain), 1);
@@ -384,11 +401,17 @@ bool measure_count(const Scratch& scratch) {
   return calibrator.has_memory();
 }
 
-std::optional<EmptyScope> measure_price(const Scratch& scratch, bool is_read) {
+std::optional<CallPrice> measure_price(const Scratch& scratch, bool is_read) {
   Calibrator calibrator(scratch);
   if (!calibrator.has_memory()) return std::nullopt;
-  const EmptyScope empty = calibrator.take_price(is_read);
-  return calibrator.is_sound() ? std::optional(empty) : std::nullopt;
+  const CallPrice price = calibrator.take_price(is_read);
+  return calibrator.is_sound() ? std::optional(price) : std::nullopt;
+}
+
+bool measure_known_laps(const Scratch& scratch, KnownLaps& known) {
+  Calibrator calibrator(scratch);
+  calibrator.take_known_laps(known);
+  return calibrator.is_sound();
 }
 
 unsigned reference_slot(const kernel::Plan& plan) {

@@ -7,6 +7,7 @@
 
 #include <optional>
 
+#include "sdk/record/calibration/overlap.h"
 #include "sdk/record/calibration/scratch.h"
 
 namespace perfscope::record {
@@ -18,8 +19,10 @@ inline bool scopes_are_on() { return mode.load(std::memory_order_relaxed) == 0; 
 bool measure_scopes(const Scratch& scratch);
 bool measure_count(const Scratch& scratch);
 
-// One quick trial of a call that is read, or of one that is not.
-std::optional<EmptyScope> measure_price(const Scratch& scratch, bool is_read);
+// One quick look at a call that is read, or at one that is not.
+std::optional<CallPrice> measure_price(const Scratch& scratch, bool is_read);
+
+bool measure_known_laps(const Scratch& scratch, KnownLaps& known);
 
 // The slot that the routes' tolls are in proportion to: instructions, if they are counted.
 unsigned reference_slot(const kernel::Plan& plan);

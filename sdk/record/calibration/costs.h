@@ -30,7 +30,7 @@ enum class Route {
   kLook,        // looking at it afterwards,
   kGap,         // the same when a gap follows,
   kPlan,        // and, on top of either, planning the gaps anew.
-  kDetour,      // See overlap.h.
+  kDetour,      // Half of one: the part inside the call, or outside. See trial.h.
   kWork,        // PERF_BYTES or PERF_ITEMS.
   kMediumCall,  // One that goes into a second ring.
   kCount,

@@ -28,6 +28,10 @@ struct Drills {
   Drill count;  // Of the first name.
   Drill tag;
   Drill span;  // With the short name, and no parent.
+
+  // A wait is a few steps that each need the last one's result.
+  void (*waits)(unsigned count);
+  void (*scopes_among_waits)(unsigned count);  // Plain ones, with a wait before and inside each.
 };
 
 // No name has these keys. They share their first place in a table of children.

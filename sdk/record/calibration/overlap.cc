@@ -1,66 +1,88 @@
 #include "sdk/record/calibration/overlap.h"
 
 #include <algorithm>
-#include <array>
-#include <cmath>
-
-#include "sdk/base/clock.h"
+#include <bitset>
+#include <cstdlib>
 
 namespace perfscope::record {
 namespace {
 
-constexpr unsigned kWarmCalls = kStretchCalls - 16;
-static_assert(2 * kStretchCalls < RecentCalls::kSize);
+using Part = std::uint16_t Lap::*;
+constexpr Part kParts[] = {&Lap::to_ends, &Lap::to_beginning};
 
-std::uint64_t less_hidden(std::uint64_t price, double hidden) {
-  const auto whole = static_cast<double>(price);
-  return static_cast<std::uint64_t>(whole - std::clamp(hidden, 0.0, whole));
+// A median would not do, since some clocks step by as much as half a scope.
+double mean_of(const Laps& laps, Part part) {
+  double sum = 0;
+  for (const Lap& lap : laps) sum += lap.*part;
+  return sum / kLaps;
+}
+
+// How far apart the laps of one code can be, by the steps of the clock and by chance. One lap that
+// was disturbed makes two differences, which are left out.
+int jitter_of(const Laps& laps) {
+  std::array<int, kLaps - 1> steps{};
+  for (unsigned i = 0; i < steps.size(); ++i) {
+    for (const Part part : kParts) {
+      steps[i] = std::max(steps[i], std::abs(laps[i + 1].*part - laps[i].*part));
+    }
+  }
+  std::nth_element(steps.begin(), steps.end() - 3, steps.end());
+  return steps[steps.size() - 3];
+}
+
+// Branches that are hard to predict cost more between fences, which would pass for hidden time.
+// They also keep the laps from repeating.
+bool repeats(const Laps& laps, int jitter) {
+  constexpr unsigned kLongestPeriod = 8;
+  for (unsigned period = 1; period <= kLongestPeriod; ++period) {
+    unsigned unlike = 0;
+    for (unsigned i = period; i < kLaps; ++i) {
+      unlike += std::any_of(std::begin(kParts), std::end(kParts), [&](Part part) {
+        return std::abs(laps[i].*part - laps[i - period].*part) > jitter + laps[i].*part / 32;
+      });
+    }
+    if (unlike <= 2) return true;
+  }
+  return false;
+}
+
+// Less than half a wait cannot be told from our own way to the fence.
+double program_ticks(const Laps& laps, const KnownLaps& known, Part part) {
+  const double known_part =
+      (mean_of(known.laps, &Lap::to_ends) + mean_of(known.laps, &Lap::to_beginning)) / 2;
+  const double ticks = mean_of(laps, part) - known_part + known.wait_ticks;
+  return ticks > known.wait_ticks / 2 ? ticks : 0;
 }
 
 }  // namespace
 
-// A median would not do, since some clocks step by as much as half a scope.
-CallTimes times_of_stretch(const RecentCalls& recent, std::uint64_t clock_scale, unsigned back) {
-  const double ticks_per_ns =
-      std::ldexp(1 / static_cast<double>(clock_scale), base::Clock::kScaleBits);
-  const auto length = [&](unsigned i) { return recent.last(back + i).ns * ticks_per_ns; };
-  const auto period = [&](unsigned i) {
-    const auto gap =
-        static_cast<std::int64_t>(recent.last(back + i).start - recent.last(back + i + 1).start);
-    return static_cast<double>(gap) + length(i) - length(i + 1);
-  };
-  std::array<float, kWarmCalls> periods;
-  for (unsigned i = 0; i < kWarmCalls; ++i) periods[i] = static_cast<float>(period(i));
-  const auto long_one = periods.begin() + kWarmCalls * 7 / 8;
-  std::nth_element(periods.begin(), long_one, periods.end());
+CallPrice price_among(const TrialResult& trial, const KnownLaps& known, const CallPrice& whole) {
+  if (!repeats(trial.laps, jitter_of(known.laps))) return whole;
+  constexpr double kTick = 1 << kTimeBits;
+  const double inside = program_ticks(trial.laps, known, &Lap::to_ends) * kTick;
+  const double program = inside + program_ticks(trial.laps, known, &Lap::to_beginning) * kTick;
+  const double cost = static_cast<double>(trial.open_ticks) / kOpenCalls * kTick - program;
 
-  CallTimes sums;
-  double calls = 0;
-  for (unsigned i = 0; i < kWarmCalls; ++i) {
-    const double ticks = period(i);
-    if (ticks > 1.5 * *long_one) continue;
-    sums = {sums.period + ticks, sums.length + std::min(length(i), ticks),
-            sums.doubt + ticks * ticks};
-    ++calls;
-  }
-  const double unit = (1 << kTimeBits) / std::max(calls, 1.0);
-  const double scatter = sums.doubt - sums.period * sums.period / std::max(calls, 1.0);
-  return {sums.period * unit, sums.length * unit, std::max(scatter, 0.0) * unit * unit};
-}
+  const auto total = static_cast<double>(whole.total);
+  const double untimed = static_cast<double>(std::bitset<kLaps>(trial.untimed).count()) / kLaps;
+  const double most = total + untimed * (static_cast<double>(whole.untimed) - total);
+  // Far below zero, the program overlaps its own steps even with scopes, and the fences stopped it.
+  if (cost >= most || cost < -total / 8 || program <= 0) return whole;
 
-CallTimes fence_delay(const RecentCalls& recent, std::uint64_t clock_scale) {
-  const CallTimes fenced = times_of_stretch(recent, clock_scale);
-  const CallTimes open = times_of_stretch(recent, clock_scale, kStretchCalls);
-  return {fenced.period - open.period, fenced.length - open.length, fenced.doubt + open.doubt};
-}
-
-CallPrice price_among(const CallTimes& delay, const EmptyScope& empty) {
-  const double hidden = delay.period - empty.fence_delay.period;
-  if (hidden <= 2 * std::sqrt(delay.doubt + empty.fence_delay.doubt)) return empty.price;
-  CallPrice price = empty.price.scaled_to(less_hidden(empty.price.total, hidden));
-  price.inside = std::min(less_hidden(empty.price.inside, delay.length - empty.fence_delay.length),
-                          price.total);
+  const double paid = std::max(cost, 0.0) / most;
+  CallPrice price = whole.scaled_to(static_cast<std::uint64_t>(paid * total));
+  const double hidden_inside = (1 - paid) * total * inside / program;
+  price.inside = static_cast<std::uint64_t>(std::clamp(
+      static_cast<double>(whole.inside) - hidden_inside, 0.0, static_cast<double>(price.total)));
   return price;
+}
+
+CallPrice LatestPrices::middle_with(const CallPrice& price) {
+  prices_[count_++ % prices_.size()] = price;
+  if (count_ < prices_.size()) return price;
+  const auto is_less = [](const CallPrice& a, const CallPrice& b) { return a.total < b.total; };
+  const auto [low, high] = std::minmax(prices_[0], prices_[1], is_less);
+  return std::clamp(prices_[2], low, high, is_less);
 }
 
 }  // namespace perfscope::record

@@ -2,46 +2,38 @@
 //
 // While a program waits for its own results, the CPU runs our instructions for free. So a scope
 // adds anything from its whole price to almost nothing, and only the running program can tell
-// which.
+// which. A trial (trial.h) times its calls as they run, and then its own code alone. The difference
+// is what the scopes cost.
 //
-// To find out, a thread sends two stretches of calls by a detour. In the second the detour has
-// fences, so that nothing of ours runs beside the program's code. That delays empty scopes by a
-// known time. Whatever it delays the program's calls beyond that had been hidden.
-//
-// The first stretch is there because any new path upsets the prediction of the program's branches.
+// That is a lower bound. With no scopes, the CPU might have filled those waits with the program's
+// next steps, and nothing that runs with scopes in place can tell if it would. So reports give the
+// whole price too.
 #pragma once
 
-#include <cstdint>
-#include <optional>
+#include <array>
 
 #include "sdk/record/calibration/costs.h"
-#include "sdk/record/tracing/recent.h"
+#include "sdk/record/calibration/trial.h"
 
 namespace perfscope::record {
 
-inline constexpr unsigned kStretchCalls = 80;
-
-// A call's mean, in ticks with kTimeBits of fraction.
-struct CallTimes {
-  double period = 0;  // From one call's end to the next one's.
-  double length = 0;
-  double doubt = 0;  // The variance of `period`.
+// The laps of a program that waits for a known time in each part of a lap.
+struct KnownLaps {
+  Laps laps;
+  double wait_ticks = 0;
 };
 
-// Of the stretch of calls that ended `back` calls ago, without its first few and its outliers.
-// `clock_scale` is the one that they were timed with.
-CallTimes times_of_stretch(const RecentCalls& recent, std::uint64_t clock_scale, unsigned back = 0);
+// The price among the calls of a trial. It is `whole` unless they repeat well enough to tell.
+CallPrice price_among(const TrialResult& trial, const KnownLaps& known, const CallPrice& whole);
 
-// What the last stretch took more than the one before.
-CallTimes fence_delay(const RecentCalls& recent, std::uint64_t clock_scale);
+// An interrupt can spoil a trial, so the price to believe is the middle one of the last three.
+class LatestPrices {
+ public:
+  CallPrice middle_with(const CallPrice& price);
 
-struct EmptyScope {
-  CallPrice price;
-  CallTimes fence_delay;
+ private:
+  std::array<CallPrice, 3> prices_;
+  unsigned count_ = 0;
 };
-
-// The price among calls that the fences delay like this. It is whole if the difference from empty
-// scopes may be chance.
-CallPrice price_among(const CallTimes& delay, const EmptyScope& empty);
 
 }  // namespace perfscope::record

@@ -56,6 +56,7 @@ Scratch::Scratch(Thread& real) : real_(real), interrupted_(this_thread) {
   static constexpr __u64 kStillRing = 0;
   scratch.watch.head = real.watch.head != nullptr ? &kStillRing : nullptr;
   scratch.costs = real.costs;
+  scratch.trial.give_up();
   for (unsigned slot = 0; slot < real.plan().slot_count; ++slot) {
     scratch.slots[slot].costs = real.slots[slot].costs;
     scratch.slots[slot].resumed = INT64_MAX;
