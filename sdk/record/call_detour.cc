@@ -16,9 +16,9 @@ PERFSCOPE_ALWAYS_INLINE void enter_on_trial(Token& token, Node& parent, Enter en
   Trial& trial = thread.trial;
   thread.charge(Route::kDetour, parent);
   if (trial.is_resting() && is_trial_useless(thread)) trial.give_up();
-  const bool is_fenced = trial.visit(now, thread.edge_ticks);
+  const bool is_fenced = trial.visit(now, thread.last_checkpoint);
   enter(thread);
-  if (!is_fenced) return;
+  if (!is_fenced) return trial.resume(fenced_ticks());
   Node* node = thread.current;
   // A call that is not recorded has another price, and may have no end.
   if (token.node != reinterpret_cast<std::uintptr_t>(node)) return trial.give_up();

@@ -214,7 +214,6 @@ std::uint64_t Edge::update(Node& innermost) {
       Clock::to_ns(now - began_) < kLongestEdgeNs && !thread_.counters.detector().moved();
   const std::uint64_t ticks = kept_cpu ? now - began_ : 0;
   innermost.published.own_time.add((ticks << kTimeBits) + thread_.costs.edge_time);
-  thread_.edge_ticks += ticks + (thread_.costs.edge_time >> kTimeBits);
   if (purpose_ == kReadCall) {
     thread_.unpaid_readings += ticks;
   } else {

@@ -116,7 +116,6 @@ struct alignas(64) Thread {
   Costs costs;
   Trial trial;
   LatestPrices trial_prices;
-  std::uint64_t edge_ticks = 0;    // All that its edges have taken.
   Thread* scratch = nullptr;       // Where they are measured.
   std::int64_t* trials = nullptr;  // These two are a scratch state's room for that.
   std::int64_t* drill_readings = nullptr;

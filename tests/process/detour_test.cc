@@ -14,7 +14,7 @@ namespace {
 
 using record::Trial;
 
-constexpr unsigned kCallsInATrial = record::kOpenCalls + 2 * Trial::kFencedCalls;
+constexpr unsigned kCallsInATrial = record::kBlocks * record::kBlockCalls + 2 * Trial::kFencedCalls;
 
 // Runs `body` in a new process, whose next scope begins a trial.
 void on_trial(void (*body)()) {
@@ -43,7 +43,7 @@ void expect_laps_of(void (*scope_around_a_spin)()) {
     spin(5000);
   }
   const record::TrialResult& result = record::this_thread->trial.result();
-  EXPECT_GE(result.open_ticks, 20'000 * record::kOpenCalls);
+  for (const std::uint32_t ticks : result.blocks) EXPECT_GE(ticks, 25'000 * record::kBlockCalls);
   unsigned shortest_to_ends = UINT16_MAX;
   unsigned shortest_to_beginning = UINT16_MAX;
   for (const record::Lap& lap : result.laps) {
@@ -87,7 +87,7 @@ TEST(Detour, LosesNoCallOfAnyKind) {
     EXPECT_EQ(totals.find({"outer"})->bytes, 3 * kCallsInATrial);
     EXPECT_EQ(totals.find({"outer", "hot", "named"})->calls, kCallsInATrial);
     EXPECT_EQ(totals.dropped.at("unbalanced"), 0);
-    EXPECT_NE(record::this_thread->trial.result().open_ticks, 0);
+    EXPECT_TRUE(record::this_thread->trial.has_result());
   });
 }
 
@@ -98,7 +98,7 @@ TEST(Detour, IsGivenUpAtAScopeThatIsNotRecorded) {
       PERF_SCOPE("silenced");
     }
     EXPECT_EQ(snapshot().find({"outer"})->calls, kCallsInATrial);
-    EXPECT_EQ(record::this_thread->trial.result().open_ticks, 0);
+    EXPECT_FALSE(record::this_thread->trial.has_result());
   });
 }
 

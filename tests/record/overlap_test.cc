@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <functional>
 
 namespace perfscope::record {
@@ -33,9 +34,10 @@ TrialResult trial_of(const Program& program) {
     const unsigned phase = call * 7 % step;
     return static_cast<std::uint16_t>((phase + ticks + kFence) / step * step);
   };
-  TrialResult trial{static_cast<std::uint64_t>(program.cost * kOpenCalls), {}, program.untimed};
-  for (unsigned i = 0; i < kOpenCalls; ++i) {
-    trial.open_ticks += program.inside(i) + program.between(i);
+  TrialResult trial{{}, {}, program.untimed};
+  trial.blocks.fill(static_cast<std::uint32_t>(std::lround(program.cost * kBlockCalls + kFence)));
+  for (unsigned i = 0; i < kBlocks * kBlockCalls; ++i) {
+    trial.blocks[i / kBlockCalls] += program.inside(i) + program.between(i);
   }
   for (unsigned i = 0; i < kLaps; ++i) {
     trial.laps[i] = {time(program.inside(i), i), time(program.between(i), i)};
@@ -83,13 +85,8 @@ TEST(Overlap, WorkTooShortToTellFromTheDetourIsNotCounted) {
 }
 
 TEST(Overlap, ACostJustBelowZeroIsNoiseAndOneFarBelowIsTheFences) {
-  const auto total_at = [](unsigned less) {
-    TrialResult trial = trial_of({always(200)});
-    trial.open_ticks -= std::uint64_t{less} * kOpenCalls;
-    return price_among(trial, {trial_of({always(kWait), always(kWait)}).laps, kWait}, kWhole).total;
-  };
-  EXPECT_EQ(total_at(3), 0);
-  EXPECT_EQ(total_at(20), kWhole.total);
+  EXPECT_EQ(total_of({always(200), always(0), -3}), 0);
+  EXPECT_EQ(total_of({always(200), always(0), -20}), 50);
 }
 
 TEST(Overlap, ACoarseClockBlursNothing) {
@@ -101,6 +98,18 @@ TEST(Overlap, ACoarseClockBlursNothing) {
 TEST(Overlap, ALoopOfUnlikeScopesIsMeasured) {
   const auto four_kinds = [](unsigned call) { return 100 + call % 4 * 150; };
   EXPECT_EQ(total_of({four_kinds, always(0), 25}), 25);
+}
+
+TEST(Overlap, RareLongCallsAreLeftOut) {
+  for (const unsigned period : {23U, 32U, 100U}) {
+    const auto rarely_long = [period](unsigned call) { return call % period == 5 ? 2000 : 200; };
+    EXPECT_EQ(total_of({rarely_long, always(0), 25}), 25) << period;
+  }
+}
+
+TEST(Overlap, LongCallsInEveryBlockLeaveTheWholePrice) {
+  const auto often_long = [](unsigned call) { return call % 12 == 5 ? 2000 : 200; };
+  EXPECT_EQ(total_of({often_long, always(0), 25}), 50);
 }
 
 TEST(Overlap, CallsThatDoNotRepeatPayTheWholePrice) {

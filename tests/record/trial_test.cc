@@ -12,9 +12,10 @@ class TrialOfALoop : public testing::Test {
   unsigned run(unsigned calls) {
     unsigned detours = 0;
     for (; calls != 0; --calls) {
-      const bool is_fenced = trial_.is_due() && trial_.visit(now_, edge_ticks_);
+      const bool is_due = trial_.is_due();
+      const bool is_fenced = is_due && trial_.visit(now_, last_checkpoint_);
       now_ += 100;
-      if (is_fenced) trial_.resume(now_);
+      if (is_due) trial_.resume(now_);
       now_ += 30;
       if (is_fenced) trial_.note_end(now_);
       now_ += 100;
@@ -25,22 +26,20 @@ class TrialOfALoop : public testing::Test {
     return detours;
   }
 
-  void take_edge() {
-    now_ += 5000;
-    edge_ticks_ += 5000;
-  }
+  static constexpr unsigned kCallsBeforeLaps = Trial::kFirstRestCalls + kBlocks * kBlockCalls - 1;
 
   Trial trial_;
   std::uint64_t now_ = 1'000'000;
-  std::uint64_t edge_ticks_ = 0;
+  std::uint64_t last_checkpoint_ = 0;
 };
 
 TEST_F(TrialOfALoop, TimesTheCallsAndThenTheProgramAlone) {
-  EXPECT_EQ(run(Trial::kFirstRestCalls + 100), 0);
-  take_edge();
+  EXPECT_EQ(run(kCallsBeforeLaps), 0);
   EXPECT_EQ(run(1000), Trial::kFencedCalls);
-  ASSERT_TRUE(trial_.is_over());
-  EXPECT_EQ(trial_.result().open_ticks, kOpenCalls * 237);
+  ASSERT_TRUE(trial_.is_over() && trial_.has_result());
+  for (const std::uint32_t ticks : trial_.result().blocks) {
+    EXPECT_EQ(ticks, kBlockCalls * 237 - 100);
+  }
   for (const Lap& lap : trial_.result().laps) {
     EXPECT_EQ(lap.to_ends, 30);
     EXPECT_EQ(lap.to_beginning, 7);
@@ -54,11 +53,11 @@ TEST_F(TrialOfALoop, WaitsForItsResultToBeTakenAndThenRests) {
   EXPECT_EQ(run(1000), Trial::kFencedCalls);
 }
 
-TEST_F(TrialOfALoop, StartsItsLapsAgainAfterAnEdgeButOnlyOnce) {
-  unsigned detours = run(Trial::kFirstRestCalls + kOpenCalls + 9);
+TEST_F(TrialOfALoop, StartsItsLapsAgainAfterACheckpointButOnlyOnce) {
+  unsigned detours = run(kCallsBeforeLaps + 10);
   ASSERT_EQ(detours, 10);
   for (int i = 0; i < 1000; ++i) {
-    take_edge();
+    last_checkpoint_ = now_;
     detours += run(1);
   }
   EXPECT_EQ(detours, 10 + Trial::kFencedCalls);
@@ -66,11 +65,11 @@ TEST_F(TrialOfALoop, StartsItsLapsAgainAfterAnEdgeButOnlyOnce) {
 }
 
 TEST_F(TrialOfALoop, HasNoResultOnceItIsGivenUp) {
-  run(Trial::kFirstRestCalls + kOpenCalls + 9);
+  run(kCallsBeforeLaps + 10);
   trial_.give_up();
   EXPECT_EQ(run(1000), 0);
   EXPECT_TRUE(trial_.is_over());
-  EXPECT_EQ(trial_.result().open_ticks, 0);
+  EXPECT_FALSE(trial_.has_result());
 }
 
 }  // namespace

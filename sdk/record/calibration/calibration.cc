@@ -118,7 +118,7 @@ void take_price(Thread& thread) {
   thread.published.whole_prices.add(whole);
   const TrialResult& trial = thread.trial.result();
   KnownLaps known;
-  const bool can_tell = trial.open_ticks != 0 && measure_known_laps(scratch, known);
+  const bool can_tell = thread.trial.has_result() && measure_known_laps(scratch, known);
   thread.published.paid_prices.add(
       thread.trial_prices.middle_with(can_tell ? price_among(trial, known, whole) : whole));
 }

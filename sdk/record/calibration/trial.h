@@ -1,8 +1,8 @@
-// A trial times a stretch of a thread's calls as they run, and then the program's own code in a
-// second stretch. overlap.h works out from the two what the scopes really cost.
+// A trial times a few blocks of a thread's calls as they run, and then the program's own code for a
+// few laps. overlap.h works out from the two what the scopes really cost.
 //
-// The calls of the second stretch go by a detour, which wraps each beginning and end in fenced
-// readings of the clock. So nothing of ours runs beside the program's code, or is timed with it.
+// For the laps, calls go by a detour, which wraps each beginning and end in fenced readings of the
+// clock. So nothing of ours runs beside the program's code, or is timed with it.
 #pragma once
 
 #include <array>
@@ -22,8 +22,8 @@ PERFSCOPE_ALWAYS_INLINE std::uint64_t fenced_ticks() {
   return ticks;
 }
 
-// The lengths of the two stretches, in calls.
-inline constexpr unsigned kOpenCalls = 256;
+inline constexpr unsigned kBlocks = 16;
+inline constexpr unsigned kBlockCalls = 16;
 inline constexpr unsigned kLaps = 64;
 
 // The program's time from one call's beginning to the next one's, in ticks.
@@ -34,7 +34,7 @@ struct Lap {
 using Laps = std::array<Lap, kLaps>;
 
 struct TrialResult {
-  std::uint64_t open_ticks = 0;  // Of the first stretch, without its edges; 0 if there is none.
+  std::array<std::uint32_t, kBlocks> blocks{};  // Their ticks, from one fenced reading to the next.
   Laps laps{};
   std::uint64_t untimed = 0;  // A bit for each lap whose call did not read the clock.
 };
@@ -49,8 +49,8 @@ class Trial {
   // At each call's beginning: whether it must go to visit().
   bool is_due() { return --countdown_ == 0; }
 
-  // Gives whether the call goes by the detour. `edge_ticks` is the thread's running sum.
-  bool visit(std::uint64_t now, std::uint64_t edge_ticks);
+  // Gives whether the call's end must go by the detour too.
+  bool visit(std::uint64_t now, std::uint64_t last_checkpoint);
 
   // The rest of the detour.
   void note_call(bool is_untimed) { result_.untimed = result_.untimed << 1 | (is_untimed ? 1 : 0); }
@@ -58,26 +58,32 @@ class Trial {
   void resume(std::uint64_t now) { resumed_at_ = now; }
 
   void rest() { enter(Stage::kResting, kRestCalls); }
-  void give_up();
-  void take_laps(std::uint32_t calls);  // The second stretch alone.
+  void take_laps(std::uint32_t calls) { enter(Stage::kInLaps, 1, calls); }
+  void give_up() {
+    has_result_ = false;
+    enter(Stage::kOver, UINT32_MAX);
+  }
 
   bool is_resting() const { return stage_ == Stage::kResting; }
   bool is_over() const { return stage_ == Stage::kOver; }
+  bool has_result() const { return has_result_; }
   const TrialResult& result() const { return result_; }
 
  private:
-  enum class Stage : std::uint8_t { kResting, kOpen, kFenced, kOver };
+  enum class Stage : std::uint8_t { kResting, kInBlocks, kInLaps, kOver };
 
-  void enter(Stage stage, std::uint32_t calls) {
+  void enter(Stage stage, std::uint32_t countdown, std::uint32_t left = 0) {
     stage_ = stage;
-    countdown_ = calls;
+    countdown_ = countdown;
+    left_ = left;
   }
 
   std::uint32_t countdown_ = kFirstRestCalls;
+  std::uint32_t left_ = 0;  // Of the blocks or laps.
   Stage stage_ = Stage::kResting;
   bool may_start_again_ = false;
-  std::uint32_t laps_left_ = 0;
-  std::uint64_t edge_ticks_ = 0;
+  bool has_result_ = false;
+  std::uint64_t last_checkpoint_ = 0;
   std::uint64_t resumed_at_ = 0;
   std::uint64_t to_ends_ = 0;
   TrialResult result_;
