@@ -148,8 +148,9 @@ void add_overhead(std::vector<Note>& notes, const Snapshot& snapshot) {
     return text::format_share(std::min(ns / real(snapshot.cpu_ns), 1.0));
   };
   std::string text = fmt::format("about {} of CPU time", text::format_duration(overhead));
-  if (snapshot.cpu_ns > 0)
+  if (snapshot.cpu_ns > 0) {
     text += fmt::format(", {} of all that the process used", share(overhead));
+  }
   const auto has_own_time = [](const ScopeRow& row) { return row.own_ns.has_value(); };
   if (!std::all_of(snapshot.scopes.begin(), snapshot.scopes.end(), has_own_time)) {
     text += "; this log does not say where, so the scopes' figures include it";
