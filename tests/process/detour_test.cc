@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <string>
 
+#include "sdk/record/calibration/calibration.h"
 #include "sdk/record/thread.h"
 #include "tests/support/isolate.h"
 
@@ -99,6 +100,22 @@ TEST(Detour, IsGivenUpAtAScopeThatIsNotRecorded) {
     }
     EXPECT_EQ(snapshot().find({"outer"})->calls, kCallsInATrial);
     EXPECT_FALSE(record::this_thread->trial.has_result());
+  });
+}
+
+// Or every checkpoint would use up an attempt, before the missing events had a turn on the PMU.
+TEST(Detour, ATrialRestsEvenIfEventsAreStillToBeCalibrated) {
+  on_trial([] {
+    record::Thread& thread = *record::this_thread;
+    thread.trial.give_up();
+    thread.costs.missing_groups = 1;
+    const unsigned attempts = thread.costs.attempts;
+    record::Node* innermost = thread.current;
+    thread.claim();
+    record::update_costs(thread);
+    thread.release(innermost);
+    EXPECT_EQ(thread.costs.attempts, attempts + 1);
+    EXPECT_TRUE(thread.trial.is_resting());
   });
 }
 

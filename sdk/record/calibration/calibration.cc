@@ -133,13 +133,14 @@ bool are_costs_due(const Thread& thread) {
 }
 
 void update_costs(Thread& thread) {
+  const bool is_price_due = thread.trial.is_over();
+  if (is_price_due) thread.trial.rest();
   if (needs_attempt(thread)) take_shared_costs(thread);
   if (needs_attempt(thread)) {
     thread.failed_attempts = calibrate(thread) ? 0 : thread.failed_attempts + 1;
     thread.attempted_at = thread.now();
-  } else if (thread.trial.is_over()) {
+  } else if (is_price_due) {
     take_price(thread);
-    thread.trial.rest();
   }
 }
 

@@ -57,7 +57,7 @@ class Trial {
   void note_end(std::uint64_t now) { to_ends_ += now - resumed_at_; }
   void resume(std::uint64_t now) { resumed_at_ = now; }
 
-  void rest() { enter(Stage::kResting, kRestCalls); }
+  void rest() { enter(Stage::kResting, kRestCalls); }  // The result stays until the next trial.
   void take_laps(std::uint32_t calls) { enter(Stage::kInLaps, 1, calls); }
   void give_up() {
     has_result_ = false;
