@@ -38,7 +38,6 @@ class RecentCalls {
 
   std::uint64_t count() const { return count_; }
   Marks marks() const { return marks_; }
-  const RecentCall& last(unsigned back) const { return all_[(count_ - 1 - back) % kSize]; }
 
   // It must be made before the first call of its tier.
   MediumCall*& medium_ring(unsigned tier) { return medium_[tier]; }
