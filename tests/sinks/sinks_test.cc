@@ -104,6 +104,13 @@ TEST(Log, MarksTheEstimatesOfATrace) {
               HasSubstr(" context-switches=1 page-faults=33 page-faults.estimated=true "));
 }
 
+TEST(Log, GivesTheHiddenOverheadIfThereIsAny) {
+  Snapshot interval = interval_of({"a"});
+  EXPECT_THAT(to_log(interval), Not(HasSubstr("hidden_overhead_ns")));
+  interval.hidden_overhead_ns = 70;
+  EXPECT_THAT(to_log(interval), HasSubstr(" hidden_overhead_ns=70"));
+}
+
 TEST(Text, TellsScopesThatWereLeftOutFromNone) {
   Snapshot interval;
   EXPECT_THAT(to_text(interval), HasSubstr("No scope was entered."));
